@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pentad/types.h"
+
+namespace pentad {
+
+namespace runtime {
+struct Node;
+}
+
+/// An immutable array of any rank. Copies are cheap and share their values, and any thread may use one.
+/// An op checks its arguments at the call; its values may be computed as late as the first read.
+class Tensor {
+ public:
+  /// A handle to nothing, for optional arguments. Any other use of it throws.
+  Tensor() = default;
+  explicit Tensor(std::shared_ptr<const runtime::Node> node) : node_(std::move(node)) {}
+
+  /// Copies row-major values in: four bytes for each float32 or int32, one for a bool, eight for a complex64.
+  static Tensor fromBytes(std::span<const std::byte> bytes, Shape shape, DType dtype);
+  static Tensor fromStrings(std::vector<std::string> strings, Shape shape);
+
+  bool defined() const { return node_ != nullptr; }
+  const Shape& shape() const;
+  DType dtype() const;
+  int rank() const { return static_cast<int>(shape().size()); }
+  int64_t size() const;
+
+  /// The length of what fromBytes takes and copyTo gives.
+  size_t byteSize() const;
+  /// Computes the values if they are pending, and copies them out in the form that fromBytes takes.
+  void copyTo(std::span<std::byte> bytes) const;
+  /// The values of a string tensor.
+  const std::vector<std::string>& strings() const;
+
+  /// The engine's side of the handle. Its address is the tensor's identity.
+  const runtime::Node& node() const;
+
+ private:
+  std::shared_ptr<const runtime::Node> node_;
+};
+
+}  // namespace pentad

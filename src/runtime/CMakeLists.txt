@@ -1,0 +1,1 @@
+pentad_layer(runtime USES plan cpu)

@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+
+file(GLOB supportSources CONFIGURE_DEPENDS support/*.cc)
+add_library(pentad_test_support OBJECT ${supportSources})
+target_include_directories(pentad_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(pentad_test_support PUBLIC pentad hwy::hwy GTest::gmock)
+# Optimising test bodies would cost more build time than it saves in running them.
+target_compile_options(pentad_test_support PUBLIC -Og)
+
+# Each folder of *_test.cc files is one program, named <folder>_test.
+file(GLOB testFiles CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
+list(TRANSFORM testFiles REPLACE "/.*" "" OUTPUT_VARIABLE suites)
+list(REMOVE_DUPLICATES suites)
+foreach(suite ${suites})
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cc)
+  add_executable(${suite}_test ${sources})
+  target_link_libraries(${suite}_test PRIVATE pentad_test_support)
+  add_test(NAME ${suite} COMMAND ${suite}_test)
+endforeach()
