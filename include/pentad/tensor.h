@@ -1,14 +1,19 @@
 #pragma once
 
 #include <cstddef>
+#include <iosfwd>
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
+#include "pentad/chained.h"
 #include "pentad/types.h"
 
 namespace pentad {
+
+class Variable;
 
 namespace runtime {
 struct Node;
@@ -16,7 +21,7 @@ struct Node;
 
 /// An immutable array of any rank. Copies are cheap and share their values, and any thread may use one.
 /// An op checks its arguments at the call; its values may be computed as late as the first read.
-class Tensor {
+class Tensor : public Chained<Tensor> {
  public:
   /// A handle to nothing, for optional arguments. Any other use of it throws.
   Tensor() = default;
@@ -45,5 +50,26 @@ class Tensor {
  private:
   std::shared_ptr<const runtime::Node> node_;
 };
+
+/// A parameter that takes a Tensor, a Variable, or a plain number or bool as a scalar.
+class TensorLike : public Tensor {
+ public:
+  TensorLike() = default;
+  TensorLike(Tensor tensor) : Tensor(std::move(tensor)) {}
+
+  TensorLike(const Variable& variable);
+
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  TensorLike(Number value)
+      : TensorLike(static_cast<double>(value), std::is_same_v<Number, bool> ? DType::Bool : DType::Float32) {}
+
+ private:
+  TensorLike(double value, DType dtype);
+};
+
+/// x.toString(verbose), and a newline, to standard output.
+void print(const Tensor& x, bool verbose = false);
+std::ostream& operator<<(std::ostream& stream, const Tensor& x);
 
 }  // namespace pentad

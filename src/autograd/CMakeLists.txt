@@ -1,0 +1,1 @@
+pentad_layer(autograd USES ops)

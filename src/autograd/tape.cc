@@ -1,0 +1,1 @@
+#include "ops/tape.h"
