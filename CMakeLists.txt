@@ -27,3 +27,7 @@ if(PENTAD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(PENTAD_BUILD_NODE)
+  add_subdirectory(node)
+endif()

@@ -1,0 +1,22 @@
+find_program(NODE_EXECUTABLE node REQUIRED)
+execute_process(COMMAND ${NODE_EXECUTABLE} -p "process.platform + '-' + process.arch"
+                OUTPUT_VARIABLE platform OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cc)
+add_library(pentad_node MODULE ${sources})
+target_include_directories(pentad_node PRIVATE native)
+target_include_directories(pentad_node SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/node_modules/node-addon-api
+                                                      ${PROJECT_SOURCE_DIR}/node_modules/node-api-headers/include)
+# Any C++ exception becomes a JavaScript one, and is dropped if its worker is already ending.
+target_compile_definitions(pentad_node PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL
+                                               NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS NODE_ADDON_API_DISABLE_DEPRECATED)
+target_link_libraries(pentad_node PRIVATE pentad)
+set_target_properties(pentad_node PROPERTIES PREFIX "" OUTPUT_NAME pentad SUFFIX .node
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/prebuilds/${platform})
+
+if(APPLE)
+  target_link_options(pentad_node PRIVATE -undefined dynamic_lookup)
+else()
+  # Node unloads an addon when the last worker that uses it ends, but the engine's threads live on.
+  target_link_options(pentad_node PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+endif()

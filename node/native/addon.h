@@ -1,0 +1,54 @@
+#pragma once
+
+#include <napi.h>
+
+#include <span>
+
+#include "handle_table.h"
+#include "message.h"
+
+namespace pentad::node {
+
+/// The addon's state for one JavaScript environment: the main thread or a worker.
+class Addon {
+ public:
+  /// Also lets go of the handles that JavaScript has released since the last call, so that their values
+  /// may be fused away.
+  static Addon& of(Napi::Env env);
+
+  /// Takes the arrays that node/src/message.ts shares. It is called again when the message array grows.
+  void attach(const Napi::CallbackInfo& info);
+
+  /// The message that JavaScript has just written.
+  MessageReader message() const { return {words_, handles_}; }
+
+  /// Hands tensors to JavaScript, where `takeTensors` collects them. A function returns this call's result.
+  Napi::Value reply(Napi::Env env, std::span<const Tensor> tensors);
+  Napi::Value reply(Napi::Env env, const Tensor& tensor) { return reply(env, {&tensor, 1}); }
+
+  HandleTable& handles() { return handles_; }
+  /// Where the values of tiny tensors cross over.
+  std::span<std::byte> scratch() const { return scratch_; }
+
+ private:
+  HandleTable handles_;
+  std::span<double> words_;
+  std::span<int32_t> released_;  ///< A count, then that many handles.
+  std::span<std::byte> scratch_;
+  std::vector<Napi::ObjectReference> sharedArrays_;
+};
+
+/// The memory of any typed array or Buffer.
+std::span<std::byte> bytesOf(const Napi::Value& typedArray);
+
+/// Adds a function to the addon's exports.
+template <Napi::Value (*function)(const Napi::CallbackInfo&)>
+void exportFunction(Napi::Object exports, const char* name) {
+  exports.Set(name, Napi::Function::New<function>(exports.Env(), name));
+}
+
+// Each of these adds one file's functions.
+void exportSettings(Napi::Object exports);
+void exportTransfers(Napi::Object exports);
+
+}  // namespace pentad::node

@@ -1,0 +1,46 @@
+// The numbers that JavaScript and the addon exchange through one shared Float64Array, which costs far less
+// than reading arguments and properties through Node-API. node/src/message.ts is the other side.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "handle_table.h"
+
+namespace pentad::node {
+
+class MessageReader {
+ public:
+  MessageReader(std::span<const double> words, const HandleTable& handles)
+      : words_(words), handles_(&handles) {}
+
+  double number() { return take(1)[0]; }
+  /// Throws unless the number is a whole one that fits.
+  int32_t integer();
+  /// A length, then that many numbers.
+  std::span<const double> list() { return take(integer()); }
+  Shape shape();
+  DType dtype();
+  /// A handle, then the shape under which JavaScript sees its values.
+  Tensor tensor();
+  /// A length, then that many tensors.
+  std::vector<Tensor> tensors();
+
+ private:
+  std::span<const double> take(size_t count);
+
+  std::span<const double> words_;
+  const HandleTable* handles_;
+};
+
+/// How many words writeTensors needs.
+size_t wordCount(std::span<const Tensor> tensors);
+
+/// Writes the count, then a new handle, the dtype and the shape of each tensor.
+void writeTensors(std::span<const Tensor> tensors, HandleTable& handles, std::span<double> words);
+
+/// A JavaScript number as a size, an axis or an index, which TF.js lets be infinite or fractional.
+/// It is truncated, and clamped to a range in which the ops can refuse it without overflow.
+int32_t toInteger(double number);
+
+}  // namespace pentad::node

@@ -1,0 +1,35 @@
+// For addon functions other than kernels: passes TF.js tensors in and out, whichever backend is active.
+import {backend, engine, Tensor, TypedArray} from '@tensorflow/tfjs';
+
+import {PentadBackend} from './backend';
+import {message, Reply} from './message';
+import {free, readSync, Storage, takeTensors, Values, write} from './storage';
+
+/** The active backend if it is this copy's. Another copy of Pentad has handles of its own. */
+export function activeBackend(): PentadBackend|undefined {
+  const active = backend();
+  return active instanceof PentadBackend ? active : undefined;
+}
+
+/** The tensors that an addon function returned with `Addon::reply`. */
+export function receiveTensors(reply: Reply): Tensor[] {
+  return takeTensors(reply).map((info) => {
+    if (activeBackend()) return engine().makeTensorFromTensorInfo(info);
+    const values = readSync(info.dataId as Storage);
+    free(info.dataId as Storage);
+    return engine().makeTensor(values as TypedArray, info.shape, info.dtype);
+  });
+}
+
+/** Calls an addon function that gets `tensor` with `Addon::message().tensor()`. */
+export function sendTensor<Result>(tensor: Tensor, call: () => Result): Result {
+  tensor.throwIfDisposed();
+  const own = activeBackend()?.storageOf(tensor.dataId);
+  const storage = own ?? write(engine().readSync(tensor.dataId) as Values, tensor.shape, tensor.dtype);
+  try {
+    message.start().tensor(storage.handle, tensor.shape);
+    return call();
+  } finally {
+    if (!own) free(storage);
+  }
+}

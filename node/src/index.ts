@@ -1,0 +1,7 @@
+// All of TF.js, on Pentad's engine.
+import {installBackend} from './install';
+
+export * from '@tensorflow/tfjs';
+export * as pentad from './pentad';
+
+installBackend();

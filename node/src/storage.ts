@@ -1,0 +1,134 @@
+// The values behind TF.js's tensors, and how they are copied in and out.
+import type {DataType, TensorInfo, TypedArray} from '@tensorflow/tfjs';
+
+import {addonAs} from './addon';
+import {DTYPES, Handle, message, NO_HANDLE, release, Reply, scratch} from './message';
+
+export type Values = TypedArray|Uint8Array[];
+
+const addon = addonAs<{
+  write(values?: TypedArray): Handle;
+  writeStrings(values: Uint8Array[]): Handle;
+  read(values?: TypedArray): void;
+  readStrings(): Uint8Array[];
+  makeWatcher(listener: (watched: Handle) => void): (handle: Handle) => Handle;
+}>();
+
+let liveCount = 0;
+
+/** How many storages hold a handle. */
+export const storageCount = (): number => liveCount;
+
+/** One native tensor, shared by any number of TF.js tensors of any shape. It serves as their `dataId`. */
+export class Storage {
+  declare handle: Handle;
+  declare dtype: DataType;
+  declare size: number;
+  declare refCount: number;
+  /** Whether a variable has taken this value and no kernel has consumed it since. */
+  declare isNewlyAssigned: boolean;
+
+  // Fields are assigned here rather than declared with the class, which V8 does more slowly.
+  constructor(handle: Handle, dtype: DataType, size: number) {
+    this.handle = handle;
+    this.dtype = dtype;
+    this.size = size;
+    this.refCount = 1;
+    this.isNewlyAssigned = false;
+    liveCount++;
+  }
+}
+
+export function free(storage: Storage): void {
+  release(storage.handle, storage.size);
+  storage.handle = NO_HANDLE;
+  liveCount--;
+}
+
+/** Takes ownership of the tensors in an addon function's reply. */
+export function takeTensors(reply: Reply): TensorInfo[] {
+  const words = reply ?? message.words;
+  const tensors: TensorInfo[] = [];
+  for (let left = words[0], at = 1; left > 0; left--) {
+    const handle = words[at++] | 0;
+    const dtype = DTYPES[words[at++] | 0];
+    const shape = new Array<number>(words[at++] | 0);
+    let size = 1;
+    for (let axis = 0; axis < shape.length; axis++) size *= shape[axis] = words[at++] | 0;
+    tensors.push({dataId: new Storage(handle, dtype, size), shape, dtype});
+  }
+  return tensors;
+}
+
+type NumericType = Exclude<DataType, 'string'>;
+
+const SCRATCH = {
+  float32: new Float32Array(scratch.buffer),
+  int32: new Int32Array(scratch.buffer),
+  bool: scratch,
+  complex64: new Float32Array(scratch.buffer),
+};
+const ARRAY_TYPES = {float32: Float32Array, int32: Int32Array, bool: Uint8Array, complex64: Float32Array};
+
+function writeNumbers(values: TypedArray, shape: readonly number[], dtype: NumericType): Handle {
+  const tiny = SCRATCH[dtype];
+  message.start().number(DTYPES.indexOf(dtype)).list(shape);
+  if (values.length > tiny.length) {
+    message.number(0);
+    // TF.js passes on a Uint8Array of pixels as int32, for one.
+    const ArrayType = ARRAY_TYPES[dtype];
+    return addon.write(values instanceof ArrayType ? values : new ArrayType(values));
+  }
+  for (let i = 0; i < values.length; i++) tiny[i] = values[i];
+  message.number(values.length * tiny.BYTES_PER_ELEMENT);
+  return addon.write();
+}
+
+function writeStrings(values: Array<Uint8Array|string|undefined>, shape: readonly number[]): Handle {
+  const bytes = Array.from(values, (value) => (ArrayBuffer.isView(value) ? value : Buffer.from(value ?? '')));
+  message.start().list(shape);
+  return addon.writeStrings(bytes);
+}
+
+/** Copies the values, since the caller may reuse its array. */
+export function write(values: Values, shape: readonly number[], dtype: DataType): Storage {
+  const handle = dtype === 'string' ? writeStrings(values as Uint8Array[], shape) :
+                                      writeNumbers(values as TypedArray, shape, dtype);
+  return new Storage(handle, dtype, dtype === 'complex64' ? values.length / 2 : values.length);
+}
+
+function readHandle(handle: Handle, {dtype, size}: Storage): Values {
+  message.start().number(handle);
+  if (dtype === 'string') return addon.readStrings();
+  const tiny = SCRATCH[dtype];
+  const length = dtype === 'complex64' ? 2 * size : size;
+  if (length <= tiny.length) {
+    addon.read();
+    return tiny.slice(0, length);
+  }
+  // V8 owns this memory and so frees it within a synchronous loop, as it would not an external buffer.
+  const {buffer} = Buffer.allocUnsafeSlow(length * tiny.BYTES_PER_ELEMENT);
+  const values = new ARRAY_TYPES[dtype](buffer as ArrayBuffer);
+  addon.read(values);
+  return values;
+}
+
+export function readSync(storage: Storage): Values {
+  return readHandle(storage.handle, storage);
+}
+
+const waiting = new Map<Handle, () => void>();
+const watch = addon.makeWatcher((watched) => waiting.get(watched)?.());
+
+/** Computes off the event loop. The storage may be freed meanwhile. */
+export async function read(storage: Storage): Promise<Values> {
+  const watched = watch(storage.handle);
+  if (watched === NO_HANDLE) return readSync(storage);
+  await new Promise<void>((resolve) => waiting.set(watched, resolve));
+  try {
+    return readHandle(watched, storage);
+  } finally {
+    waiting.delete(watched);
+    release(watched, storage.size);
+  }
+}
