@@ -1,0 +1,104 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "pentad/engine.h"
+#include "runtime/apply.h"
+#include "runtime/plan_cache.h"
+#include "runtime/storage.h"
+
+namespace pentad::runtime {
+
+/// Collects the kernels that run for one call of profile().
+class Profiler {
+ public:
+  void add(const ir::Step& step, int64_t words, double milliseconds);
+  std::vector<KernelProfile> take();
+
+ private:
+  std::mutex mutex_;
+  std::vector<KernelProfile> kernels_;
+};
+
+struct BatchInput {
+  StoragePtr storage;
+  int64_t offset = 0;
+};
+
+/// Ops that are planned and run together. One thread records into it; sealing it fixes its plan, with the
+/// values that still have handles as outputs; and the first thread to need it runs it.
+class Batch : public std::enable_shared_from_this<Batch> {
+ public:
+  /// What a sealed batch will run. A replay starts from one of these.
+  struct Job {
+    std::shared_ptr<const CompiledPlan> compiled;
+    std::vector<BatchInput> inputs;
+    std::vector<std::weak_ptr<Storage>> outputs;
+  };
+
+  explicit Batch(std::shared_ptr<Profiler> profiler) : profiler_(std::move(profiler)) {}
+
+  /// Appends a step and fills `results`, of the given sizes. False, with nothing changed, once sealed.
+  /// Arguments that other batches compute must be sealed.
+  bool tryRecord(ir::Primitive& primitive, std::span<const Argument> arguments,
+                 std::span<const int64_t> sizes, std::span<StoragePtr> results);
+
+  /// A pending stand-in for `source`, which becomes the program's next input.
+  StoragePtr addParameter(const StoragePtr& source);
+
+  /// Whether the recording holds so many steps, or so much otherwise dead memory, that it should run.
+  bool isOverBudget();
+
+  void seal();
+  /// Seals the batch and returns its job, if it has not run.
+  Job sealedJob();
+  /// Seals an empty batch with a plan that is already compiled, and returns its outputs.
+  std::vector<StoragePtr> sealWith(std::shared_ptr<const CompiledPlan> compiled,
+                                   std::vector<BatchInput> inputs);
+
+  /// Runs the batch after those that it reads from, or waits for whoever does. Errors go to its outputs.
+  void finish();
+  /// finish, on the program's behalf.
+  void await();
+
+  bool isOpen() const { return state_ == State::Open; }
+  bool isDone() const { return state_ == State::Done; }
+  bool wasAwaited() const { return wasAwaited_; }
+
+  /// For a sealed batch: a guess at how long finish would take.
+  double estimatedMicroseconds();
+
+ private:
+  enum class State { Open, Sealed, Done };
+
+  struct Recording {
+    ir::Program program;
+    std::vector<std::weak_ptr<Storage>> handles;  ///< For each value that a step writes.
+    std::unordered_map<const Storage*, ir::ValueId> wholeInputs;
+    int64_t inputWordsSinceCheck = 0;
+  };
+
+  ir::ValueId addValue(int64_t words);
+  ir::ValueId addInput(const StoragePtr& storage, int64_t offset);
+  ir::Operand operandFor(const Argument& argument);
+  std::vector<std::shared_ptr<Batch>> unfinishedSources();
+  void run();
+  void runJob();
+
+  std::atomic<State> state_ = State::Open;
+  std::atomic<bool> wasAwaited_ = false;
+  std::mutex mutex_;     ///< Guards the fields below, briefly.
+  std::mutex runMutex_;  ///< Held while the batch runs.
+  std::unique_ptr<Recording> recording_ = std::make_unique<Recording>();
+  Job job_;
+  std::vector<std::weak_ptr<Storage>> parameters_;
+  std::exception_ptr planningError_;
+  std::shared_ptr<Profiler> profiler_;
+};
+
+}  // namespace pentad::runtime

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "runtime/background_queue.h"
+#include "runtime/batch.h"
+
+namespace pentad::runtime {
+
+/// A capture in progress.
+struct CaptureState {
+  std::shared_ptr<Batch> batch;
+  bool isReplayable = true;
+  std::vector<std::function<bool()>> conditions;
+
+  bool isIntact() const { return isReplayable && batch->isOpen(); }
+};
+
+/// One thread's pending work, and the decisions on when and where it runs.
+class Context {
+ public:
+  static Context& current();
+
+  /// The batch that this thread records into.
+  const std::shared_ptr<Batch>& openBatch();
+
+  /// A sealed batch for a replay. It runs when it is read, or when the next replay is made.
+  std::shared_ptr<Batch> replayBatch();
+
+  /// Runs a short batch now and a long one in the background, never letting this thread get far ahead.
+  void submit(const std::shared_ptr<Batch>& batch);
+  void submitOpenBatch();
+
+  bool whenDone(const std::shared_ptr<Batch>& batch, std::function<void()> onDone);
+  void synchronize();
+
+  std::shared_ptr<Profiler> profiler;
+  CaptureState* capture = nullptr;
+  int replaySuspensions = 0;
+
+ private:
+  std::shared_ptr<Batch> newBatch();
+
+  std::shared_ptr<Batch> open_;
+  std::weak_ptr<Batch> latestReplay_;
+  std::vector<std::weak_ptr<Batch>> unfinished_;
+  std::deque<std::weak_ptr<Batch>> submitted_;
+  BackgroundQueue background_;
+};
+
+}  // namespace pentad::runtime

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "device/device.h"
+
+namespace pentad::runtime {
+
+struct CompiledPlan {
+  const device::Device* device;
+  std::shared_ptr<const ir::Plan> plan;
+  std::unique_ptr<device::Executable> executable;
+  /// From its arithmetic and memory traffic, to judge whether it repays a hop to another thread.
+  double estimatedMicroseconds;
+};
+
+/// Plans the program for the current device, unless an equal one was planned recently.
+std::shared_ptr<const CompiledPlan> compileProgram(ir::Program program);
+
+}  // namespace pentad::runtime
