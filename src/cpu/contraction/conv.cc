@@ -1,0 +1,52 @@
+#include "cpu/contraction/conv.h"
+
+#include "cpu/contraction/subkernels.h"
+
+namespace pentad::cpu {
+namespace {
+
+bool isPointwise(const ir::WindowAxis& axis) {
+  return axis.taps == 1 && axis.padBefore == 0 && axis.input == axis.output &&
+         (axis.stride == 1 || axis.output == 1);
+}
+
+/// A depthwise convolution with several outputs for each channel, as a plain one of repeated channels.
+Kernel prepareMultipliedDepthwise(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue) {
+  ir::ConvShape repeated = shape;
+  repeated.inChannels = repeated.groups = shape.outChannels;
+  const ir::Dims dims = {shape.batch * ir::inputPixels(shape.window) * shape.inChannels,
+                         shape.outChannels / shape.inChannels};
+  return [dims, depthwise = prepareDepthwiseConv(repeated, epilogue)](const Operands& operands) {
+    const device::Block copy(product(dims));
+    copyStrided(operands.input(0), dims, {1, 0}, copy.data<float>());
+    std::vector<const Word*> inputs(operands.inputs.begin(), operands.inputs.end());
+    inputs[0] = copy.data();
+    depthwise({inputs, operands.outputs, operands.buffers});
+  };
+}
+
+}  // namespace
+
+ir::ConvShape withLongRows(ir::ConvShape shape) {
+  ir::Window& window = shape.window;
+  if (std::all_of(window.begin(), window.end(), isPointwise)) {
+    const int64_t pixels = shape.batch * ir::inputPixels(window);
+    shape.batch = 1;
+    window = {{{}, {}, {.input = pixels, .output = pixels}}};
+    return shape;
+  }
+  while (isPointwise(window[2]) && window[2].input == 1) window = {{{}, window[0], window[1]}};
+  return shape;
+}
+
+Kernel prepare(const ir::Conv& conv, const std::optional<ir::Map>& epilogue) {
+  const ir::ConvShape shape = withLongRows(conv.shape);
+  if (shape.groups > 1 && shape.groups == shape.inChannels) {
+    return shape.outChannels == shape.groups ? prepareDepthwiseConv(shape, epilogue)
+                                             : prepareMultipliedDepthwise(shape, epilogue);
+  }
+  if (Kernel winograd = prepareWinogradConv(shape, epilogue)) return winograd;
+  return prepareDirectConv(shape, epilogue);
+}
+
+}  // namespace pentad::cpu

@@ -1,0 +1,109 @@
+#include "cpu/contraction/packing.h"
+
+#include <algorithm>
+
+#include "cpu/contraction/panel_kernels.h"
+#include "cpu/contraction/subkernels.h"
+
+namespace pentad::cpu {
+namespace {
+
+/// The batch without its repeats, which are packed only once.
+ir::Dims distinctBatch(const Matrices& matrices) {
+  ir::Dims batch = matrices.batch;
+  for (size_t axis = 0; axis < batch.size(); ++axis) {
+    if (matrices.strides[axis] == 0) batch[axis] = 1;
+  }
+  return batch;
+}
+
+/// The whole panels of every matrix come first, and then their narrow ones.
+std::shared_ptr<device::Block> pack(const Matrices& matrices, int64_t width, const float* data) {
+  const ir::Dims batch = distinctBatch(matrices);
+  auto block = std::make_shared<device::Block>(product(batch) * matrices.rows * matrices.columns);
+  float* target = block->data<float>();
+  const auto packPanels = [&](int64_t firstColumn, int64_t count, int64_t columns) {
+    if (count == 0 || columns == 0) return;
+    ir::Dims dims = batch;
+    dims.insert(dims.end(), {count, matrices.rows, columns});
+    ir::Strides strides = matrices.strides;
+    strides.insert(strides.end() - 2, columns * matrices.columnStride());
+    copyStrided(data + firstColumn * matrices.columnStride(), dims, std::move(strides), target);
+    target += product(dims);
+  };
+  const int64_t wholePanels = matrices.columns / width;
+  packPanels(0, wholePanels, width);
+  packPanels(wholePanels * width, 1, matrices.columns % width);
+  return block;
+}
+
+}  // namespace
+
+int64_t Matrices::offsetOf(int64_t matrix) const {
+  int64_t offset = 0;
+  for (size_t axis = batch.size(); matrix > 0; matrix /= batch[axis]) {
+    --axis;
+    offset += matrix % batch[axis] * strides[axis];
+  }
+  return offset;
+}
+
+Panels Panels::inPlace(const Matrices& matrices, int64_t width, const float* data) {
+  return {matrices, width, data};
+}
+
+Panels Panels::packed(const Matrices& matrices, int64_t width, const float* data, device::Buffer* owner) {
+  Panels panels(matrices, width, data);
+  const auto make = [&] { return pack(matrices, width, data); };
+  if (owner == nullptr || matrices.batch.size() > 1) {
+    panels.copy_ = make();
+    return panels;
+  }
+  const device::Buffer::Key key{
+      "panels",
+      {data - owner->data<float>(), width, matrices.rows, matrices.columns, matrices.rowStride(),
+       matrices.columnStride(), product(matrices.batch), matrices.strides[0]}};
+  panels.copy_ = std::static_pointer_cast<device::Block>(owner->derived(key, make));
+  return panels;
+}
+
+Panel Panels::at(int64_t matrix, int64_t firstColumn) const {
+  if (!copy_) {
+    return {data_ + matrices_.offsetOf(matrix) + firstColumn * matrices_.columnStride(),
+            matrices_.rowStride()};
+  }
+  int64_t position = 0;
+  int64_t distinct = 1;
+  for (size_t axis = matrices_.batch.size(); axis-- > 0; matrix /= matrices_.batch[axis]) {
+    if (matrices_.strides[axis] == 0) continue;
+    position += matrix % matrices_.batch[axis] * distinct;
+    distinct *= matrices_.batch[axis];
+  }
+  const int64_t narrow = matrices_.columns % width_;
+  const int64_t whole = matrices_.columns - narrow;
+  const float* packed = copy_->data<float>();
+  if (firstColumn < whole) return {packed + (position * whole + firstColumn) * matrices_.rows, width_};
+  return {packed + (distinct * whole + position * narrow) * matrices_.rows, narrow};
+}
+
+int64_t choosePanelWidth(int64_t rows, int64_t columns) {
+  const TileShapes shapes = tileShapes();
+  const int64_t vectors = divideRoundingUp(columns, shapes.lanes);
+  // A tile costs its multiplications or its loads, whichever are more, and a little for each load besides.
+  const auto panelCost = [&](int64_t width) {
+    if (width == 0) return int64_t{0};
+    const int64_t tileRows = shapes.rowsForVectors[width];
+    const int64_t loads = tileRows + width;
+    return divideRoundingUp(rows, tileRows) * (8 * std::max(tileRows * width, loads) + loads);
+  };
+  const auto cost = [&](int64_t width) {
+    return vectors / width * panelCost(width) + panelCost(vectors % width);
+  };
+  int64_t best = std::min(vectors, shapes.maxVectors);
+  for (int64_t width = best - 1; width > 1; --width) {
+    if (cost(width) < cost(best)) best = width;
+  }
+  return best * shapes.lanes;
+}
+
+}  // namespace pentad::cpu

@@ -1,0 +1,59 @@
+// The innermost loops of matrix multiplication: some rows of A times one panel of B's columns.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "cpu/contraction/epilogue.h"
+
+namespace pentad::cpu {
+
+inline constexpr int kMaxTileRows = 8;
+
+/// The register tiles of the SIMD target in use. Kernels are right for any panel, and fastest for these.
+struct TileShapes {
+  int64_t lanes;
+  int64_t maxVectors;
+  std::array<int64_t, 5> rowsForVectors;
+};
+
+TileShapes tileShapes();
+
+/// A row of A is a list of segments, each reached through a pointer, so that a convolution can read its
+/// patches where they lie.
+struct PanelProduct {
+  /// [segments][tableStride]. Each list has `rows` pointers, and then any valid ones to fill the last tile.
+  const float* const* table;
+  int64_t tableStride;
+  int64_t rows;
+  int64_t segments;
+  int64_t depth;    ///< The length of a segment.
+  int64_t aOffset;  ///< Added to every pointer.
+  int64_t aStep;    ///< From one element of a segment to the next.
+
+  const float* b;
+  int64_t bStride;
+  int64_t columns;
+
+  float* c;
+  int64_t cStride;
+  bool accumulates;
+
+  TileOps ops;
+  int64_t firstRow, firstColumn;  ///< Where c is in the whole result.
+
+  /// What the next call will read of B, to be fetched into the cache meanwhile.
+  const float* upcoming;
+  int64_t upcomingWords;
+};
+
+/// Vectors run along B's rows, which are bStride apart.
+void multiplyPanel(const PanelProduct& product);
+
+/// For few columns. Vectors run along B's columns, which are bStride apart. Needs aStep 1 and applies no ops.
+void multiplyByDots(const PanelProduct& product);
+
+/// For few rows. Streams over wide rows of B, which are bStride apart. Applies no ops.
+void multiplyByRows(const PanelProduct& product);
+
+}  // namespace pentad::cpu
