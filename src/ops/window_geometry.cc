@@ -1,0 +1,224 @@
+#include "ops/window_geometry.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "ops/operands.h"
+#include "pentad/elementwise.h"
+#include "pentad/indexing.h"
+#include "pentad/movement.h"
+#include "pentad/reductions.h"
+
+namespace pentad {
+namespace {
+
+void checkAxisCount(size_t count) {
+  if (count < 1 || count > kMaxSpatialAxes) {
+    fail("window", "an option lists {} spatial axes, but there can only be 1 to {}", count, kMaxSpatialAxes);
+  }
+}
+
+}  // namespace
+
+PerAxis::PerAxis(std::span<const int64_t> values) : count_(static_cast<int>(values.size())) {
+  checkAxisCount(values.size());
+  values_.fill(values[0]);
+  std::copy(values.begin(), values.end(), values_.begin());
+}
+
+Padding::Padding(std::span<const Sides> sides) {
+  checkAxisCount(sides.size());
+  std::array<int64_t, kMaxSpatialAxes> before{}, after{};
+  for (size_t axis = 0; axis < sides.size(); ++axis) {
+    before[axis] = sides[axis].before;
+    after[axis] = sides[axis].after;
+  }
+  before_ = PerAxis(std::span(before.data(), sides.size()));
+  after_ = PerAxis(std::span(after.data(), sides.size()));
+}
+
+namespace ops {
+namespace {
+
+void checkPerAxis(std::string_view op, std::string_view name, const PerAxis& values, int axes,
+                  int64_t least) {
+  if (!values.fits(axes)) fail(op, "{} must be one number, or one for each of {} spatial axes", name, axes);
+  for (int axis = 0; axis < axes; ++axis) checkCount(op, name, values[axis], least);
+}
+
+int64_t spanOf(const ir::WindowAxis& axis) {
+  return (axis.taps - 1) * axis.dilation + 1;
+}
+
+/// How many cells of the padded input lie between the first tap of the first window and the last of the last.
+int64_t reachOf(const ir::WindowAxis& axis) {
+  return (axis.output - 1) * axis.stride + spanOf(axis);
+}
+
+int64_t divide(int64_t value, int64_t divisor, Rounding rounding) {
+  if (rounding == Rounding::Ceil) return divideRoundingUp(value, divisor);
+  if (rounding == Rounding::Round) return (value + divisor / 2) / divisor;
+  return value / divisor;
+}
+
+ir::WindowAxis slideAlong(std::string_view op, int index, int64_t input, int64_t taps,
+                          const WindowOptions& options) {
+  ir::WindowAxis axis{.input = input, .taps = taps};
+  axis.stride = options.strides[index];
+  axis.dilation = options.dilations[index];
+  if (options.pad.kind() == Padding::Same) {
+    axis.output = divideRoundingUp(input, axis.stride);
+    axis.padBefore = std::max<int64_t>(reachOf(axis) - input, 0) / 2;
+  } else {
+    axis.padBefore = options.pad.before()[index];
+    const int64_t slack = axis.padBefore + input + options.pad.after()[index] - spanOf(axis);
+    axis.output = slack < 0 ? 0 : divide(slack, axis.stride, options.dimRoundingMode) + 1;
+  }
+  if (axis.output > 0 && reachOf(axis) > kMaxElements) {
+    fail(op, "the windows cover {} cells of one axis, but the limit is {}", reachOf(axis), kMaxElements);
+  }
+  return axis;
+}
+
+Shape shapeWith(const WindowGeometry& geometry, int64_t ir::WindowAxis::* length, int64_t channels) {
+  Shape shape;
+  shape.reserve(geometry.axes + 2);
+  if (geometry.batched) shape.push_back(geometry.batch);
+  for (const ir::WindowAxis& axis : std::span(geometry.window).last(geometry.axes)) {
+    shape.push_back(axis.*length);
+  }
+  shape.push_back(channels);
+  return shape;
+}
+
+Tensor moveAxis(const Tensor& x, int from, int to) {
+  Axes perm(x.rank());
+  std::iota(perm.begin(), perm.end(), 0);
+  perm.erase(perm.begin() + from);
+  perm.insert(perm.begin() + to, from);
+  return transpose(x, perm);
+}
+
+/// [batch, input..., channels] -> [batch, outputs, taps, channels], with `padding` outside the input.
+Tensor patches(std::string_view op, const Tensor& x, int64_t batch, int64_t channels,
+               const ir::Window& window, double padding) {
+  Shape shape{batch};
+  Paddings paddings{{0, 0}};
+  for (const ir::WindowAxis& axis : window) {
+    shape.push_back(axis.input);
+    paddings.emplace_back(axis.padBefore, std::max<int64_t>(reachOf(axis) - axis.padBefore - axis.input, 0));
+  }
+  shape.push_back(channels);
+  paddings.emplace_back(0, 0);
+  const Tensor padded = pad(withShape(x, shape), paddings, padding);
+
+  const ir::Strides steps = contiguousStrides(padded.shape());
+  View walk{{batch}, {steps[0]}};
+  const auto addAxis = [&](int64_t length, int64_t stride) {
+    walk.dims.push_back(length);
+    walk.strides.push_back(length > 1 ? stride : 0);
+  };
+  for (int i = 0; i < kMaxSpatialAxes; ++i) addAxis(window[i].output, window[i].stride * steps[i + 1]);
+  for (int i = 0; i < kMaxSpatialAxes; ++i) addAxis(window[i].taps, window[i].dilation * steps[i + 1]);
+  addAxis(channels, 1);
+  return view(op, padded, std::move(walk), {batch, ir::outputPixels(window), ir::tapCount(window), channels});
+}
+
+}  // namespace
+
+WindowGeometry::WindowGeometry(std::string_view op, int axes, const Shape& input, const PerAxis& taps,
+                               const WindowOptions& options)
+    : op(op),
+      axes(axes),
+      batched(input.size() == axes + 2),
+      channelsFirst(options.dataFormat == DataFormat::ChannelsFirst) {
+  if (!batched && input.size() != axes + 1) {
+    fail(op, "the input must have rank {} or {}, but has shape {}", axes + 1, axes + 2, toString(input));
+  }
+  checkedSize(op, input);
+  checkPerAxis(op, "the window size", taps, axes, 1);
+  checkPerAxis(op, "strides", options.strides, axes, 1);
+  checkPerAxis(op, "dilations", options.dilations, axes, 1);
+  checkPerAxis(op, "pad", options.pad.before(), axes, 0);
+  checkPerAxis(op, "pad", options.pad.after(), axes, 0);
+  if (options.dimRoundingMode != Rounding::Floor && options.pad.kind() != Padding::Explicit) {
+    fail(op, "pad must be given in numbers when using dimRoundingMode");
+  }
+
+  batch = batched ? input.front() : 1;
+  channels = channelsFirst ? input[batched] : input.back();
+  const int firstAxis = int{batched} + int{channelsFirst};
+  int64_t tapCount = 1;
+  for (int i = 0; i < axes; ++i) {
+    window[kMaxSpatialAxes - axes + i] = slideAlong(op, i, input[firstAxis + i], taps[i], options);
+    tapCount *= taps[i];
+    checkCount(op, "the window's number of cells", tapCount);
+  }
+}
+
+Shape WindowGeometry::inputShape() const {
+  return shapeWith(*this, &ir::WindowAxis::input, channels);
+}
+
+Shape WindowGeometry::outputShape(int64_t outChannels) const {
+  Shape shape = shapeWith(*this, &ir::WindowAxis::output, outChannels);
+  checkedSize(op, shape);
+  return shape;
+}
+
+Tensor WindowGeometry::toChannelsLast(const Tensor& x) const {
+  return channelsFirst ? moveAxis(x, batched, x.rank() - 1) : x;
+}
+
+Tensor WindowGeometry::toCallersFormat(Tensor x) const {
+  if (channelsFirst) x = moveAxis(x, x.rank() - 1, batched);
+  return x;
+}
+
+Tensor WindowGeometry::checkedOutput(std::string_view name, const Tensor& dy, int64_t outChannels) const {
+  checkDType(op, name, dy, DType::Float32);
+  Shape expected = outputShape(outChannels);
+  if (channelsFirst) std::rotate(expected.begin() + batched, expected.end() - 1, expected.end());
+  if (dy.shape() != expected) {
+    fail(op, "{} has shape {}, but the other arguments call for {}", name, toString(dy.shape()),
+         toString(expected));
+  }
+  return toChannelsLast(dy);
+}
+
+Tensor WindowGeometry::elementPositions(const Tensor& pixels, bool includeBatch) const {
+  Tensor positions = pixels * integer(channels) + iota(op, {channels});
+  if (includeBatch) positions += iota(op, {batch, 1, 1}) * integer(ir::inputPixels(window) * channels);
+  return where(pixels < integer(0), pixels, positions);
+}
+
+WindowMaximum::WindowMaximum(const WindowGeometry& geometry, const Tensor& x, const Tensor& weights)
+    : op_(geometry.op) {
+  const ir::Window& window = geometry.window;
+  const double lowest = x.dtype() == DType::Int32 ? INT32_MIN : -std::numeric_limits<double>::infinity();
+  tapPixels_ = patches(op_, iota(op_, {ir::inputPixels(window)}), 1, 1, window, -1);
+  candidates_ = patches(op_, x, geometry.batch, geometry.channels, window, lowest);
+  if (weights.defined()) {
+    const Tensor weighted = candidates_ + withShape(weights, {ir::tapCount(window), geometry.channels});
+    candidates_ = where(tapPixels_ < integer(0), constant(lowest, x.dtype()), weighted);
+  }
+}
+
+Tensor WindowMaximum::values() const {
+  return max(candidates_, 2);
+}
+
+Tensor WindowMaximum::taps() const {
+  // Padding can tie with a value, so argMax of the candidates themselves would not do.
+  const Tensor wins = candidates_ == max(candidates_, 2, true) && tapPixels_ >= integer(0);
+  return argMax(cast(wins, DType::Int32), 2);
+}
+
+Tensor WindowMaximum::pixels() const {
+  const Tensor firstTaps = iota(op_, {tapPixels_.shape()[1], 1}) * integer(tapPixels_.shape()[2]);
+  return gather(flatten(tapPixels_), firstTaps + taps());
+}
+
+}  // namespace ops
+}  // namespace pentad
