@@ -38,7 +38,7 @@ Tensor randomStandardNormal(const Shape& shape, DType dtype = DType::Float32, co
 Tensor truncatedNormal(const Shape& shape, double mean = 0, double stdDev = 1, DType dtype = DType::Float32,
                        const Seed& seed = {});
 
-/// Gamma with shape `alpha` and rate `beta`.
+/// Gamma with shape `alpha` and, as TF.js computes it, scale `beta`.
 Tensor randomGamma(const Shape& shape, double alpha, double beta = 1, DType dtype = DType::Float32,
                    const Seed& seed = {});
 

@@ -5,7 +5,7 @@
 
 namespace pentad {
 
-/// A tensor of `defaultValue` (zero if absent) with the values at their indices; repeated indices add up.
+/// A tensor of `defaultValue` (zero if absent) with the values at their indices. The last of a repeat wins.
 /// Indices of rank 0 or 1 address a vector, and a scalar value goes to every index.
 Tensor sparseToDense(const Tensor& sparseIndices, const Tensor& sparseValues, const Shape& outputShape,
                      const Tensor& defaultValue = {});

@@ -39,8 +39,8 @@ Tokens stringSplit(const Tensor& input, std::string_view delimiter, bool skipEmp
 /// FarmHash's 64-bit fingerprint of each string, modulo numBuckets, as in TensorFlow.
 Tensor stringToHashBucketFast(const Tensor& input, int64_t numBuckets);
 
-/// Replaces matches of an RE2 pattern. In `rewrite`, $1 to $99, $<name> and $& stand for a group or the whole
-/// match, $` and $' for the text before and after it, and $$ for a dollar sign.
+/// Replaces matches of an RE2 pattern. In `rewrite`, $1 to $9 stand for groups, $& for the whole match and $$
+/// for a dollar sign.
 Tensor staticRegexReplace(const Tensor& input, std::string_view pattern, std::string_view rewrite,
                           bool replaceGlobal = true);
 

@@ -1,0 +1,179 @@
+#include "pentad/string_ops.h"
+
+#include <farmhash.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "ops/operands.h"
+#include "pentad/creation.h"
+
+namespace pentad::string {
+namespace {
+
+using namespace ops;
+
+Tensor stringVector(std::vector<std::string> strings) {
+  const int64_t count = std::ssize(strings);
+  return Tensor::fromStrings(std::move(strings), {count});
+}
+
+void checkSplits(std::string_view op, std::span<const int32_t> splits, int64_t words) {
+  if (splits.empty()) return;
+  if (splits.front() != 0) fail(op, "First split value must be 0, but is {}", splits.front());
+  for (size_t i = 1; i < splits.size(); ++i) {
+    if (splits[i] < splits[i - 1] || splits[i] > words) {
+      fail(op, "the split value {} must be in [{}, {}]", splits[i], splits[i - 1], words);
+    }
+  }
+  if (splits.back() != words)
+    fail(op, "Last split value must be data size ({}), but is {}", words, splits.back());
+}
+
+/// All the n-grams of one width in a row that has `pads` pads on each side.
+struct NGramRun {
+  std::span<const std::string> words;
+  int64_t width, pads;
+
+  int64_t count() const { return std::max<int64_t>(std::ssize(words) + 2 * pads - width + 1, 0); }
+
+  std::string join(int64_t first, const NGramOptions& options) const {
+    std::string gram;
+    for (int64_t i = 0; i < width; ++i) {
+      if (i > 0) gram += options.separator;
+      const int64_t word = first + i - pads;
+      if (word < 0) {
+        gram += options.leftPad;
+      } else {
+        gram += word < std::ssize(words) ? words[word] : options.rightPad;
+      }
+    }
+    return gram;
+  }
+};
+
+std::vector<NGramRun> runsOf(std::span<const std::string> row, const NGramOptions& options) {
+  std::vector<NGramRun> runs;
+  for (int64_t width : options.nGramWidths) {
+    const NGramRun run{row, width, options.padWidth < 0 ? width - 1 : std::min(options.padWidth, width - 1)};
+    if (run.count() > 0) runs.push_back(run);
+  }
+  if (runs.empty() && options.preserveShortSequences && !row.empty()) {
+    const int64_t pads = std::max<int64_t>(options.padWidth, 0);
+    runs.push_back({row, std::ssize(row) + 2 * pads, pads});
+  }
+  return runs;
+}
+
+void appendTokens(std::string_view text, std::string_view delimiters, bool skipEmpty,
+                  std::vector<std::string>& tokens) {
+  if (text.empty() || delimiters.empty()) {
+    for (char byte : text) tokens.emplace_back(1, byte);
+    return;
+  }
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find_first_of(delimiters, begin), text.size());
+    if (end > begin || !skipEmpty) tokens.emplace_back(text.substr(begin, end - begin));
+    begin = end + 1;
+  }
+}
+
+/// JavaScript marks groups in a replacement with dollar signs, and RE2 with backslashes.
+std::string toRe2Rewrite(std::string_view rewrite, int groups) {
+  std::string result;
+  for (size_t i = 0; i < rewrite.size(); ++i) {
+    const char next = rewrite[i] == '$' && i + 1 < rewrite.size() ? rewrite[i + 1] : '\0';
+    if (next == '&' || (next >= '1' && next <= '0' + std::min(groups, 9))) {
+      result += {'\\', next == '&' ? '0' : next};
+      ++i;
+      continue;
+    }
+    if (next == '$') ++i;
+    result.append(rewrite[i] == '\\' ? 2 : 1, rewrite[i]);
+  }
+  return result;
+}
+
+}  // namespace
+
+NGrams stringNGrams(const Tensor& data, const Tensor& dataSplits, const NGramOptions& options) {
+  constexpr std::string_view kOp = "stringNGrams";
+  checkDType(kOp, "data", data, DType::String);
+  checkRank(kOp, "data", data, 1);
+  const std::span<const int32_t> splits = readIntegers(kOp, "dataSplits", dataSplits, 1);
+  checkSplits(kOp, splits, data.size());
+  for (int64_t width : options.nGramWidths) checkCount(kOp, "each n-gram width", width, 1);
+  checkCount(kOp, "padWidth", std::max<int64_t>(options.padWidth, 0));
+
+  std::vector<NGramRun> runs;
+  std::vector<int32_t> gramSplits(splits.size());
+  int64_t count = 0, joinedWords = 0;
+  for (size_t row = 1; row < splits.size() && data.size() > 0; ++row) {
+    const auto words = std::span(data.strings()).subspan(splits[row - 1], splits[row] - splits[row - 1]);
+    for (const NGramRun& run : runsOf(words, options)) {
+      runs.push_back(run);
+      count += run.count();
+      joinedWords += run.count() * run.width;
+      checkCount(kOp, "the number of words in all n-grams", joinedWords);
+    }
+    gramSplits[row] = static_cast<int32_t>(count);
+  }
+  std::vector<std::string> grams;
+  grams.reserve(count);
+  for (const NGramRun& run : runs) {
+    for (int64_t first = 0; first < run.count(); ++first) grams.push_back(run.join(first, options));
+  }
+  return {stringVector(std::move(grams)), tensor(gramSplits)};
+}
+
+Tokens stringSplit(const Tensor& input, std::string_view delimiter, bool skipEmpty) {
+  constexpr std::string_view kOp = "stringSplit";
+  checkDType(kOp, "input", input, DType::String);
+  checkRank(kOp, "input", input, 1);
+  std::vector<std::string> tokens;
+  std::vector<int32_t> indices;
+  const auto rows = static_cast<int32_t>(input.size());
+  int32_t longest = 0;
+  for (int32_t row = 0; row < rows; ++row) {
+    const size_t before = tokens.size();
+    appendTokens(input.strings()[row], delimiter, skipEmpty, tokens);
+    checkCount(kOp, "the number of tokens", std::ssize(tokens));
+    const auto count = static_cast<int32_t>(tokens.size() - before);
+    for (int32_t column = 0; column < count; ++column) indices.insert(indices.end(), {row, column});
+    longest = std::max(longest, count);
+  }
+  const Shape indicesShape{std::ssize(tokens), 2};
+  return {tensor(indices, indicesShape), stringVector(std::move(tokens)), tensor(std::vector{rows, longest})};
+}
+
+Tensor stringToHashBucketFast(const Tensor& input, int64_t numBuckets) {
+  constexpr std::string_view kOp = "stringToHashBucketFast";
+  checkDType(kOp, "input", input, DType::String);
+  if (numBuckets < 1) fail(kOp, "the number of buckets must be at least 1, but is {}", numBuckets);
+  checkCount(kOp, "the last bucket's number", numBuckets - 1);
+  return runtime::fromHost(kOp, DType::Int32, input.shape(), [&](Word* words) {
+    for (const std::string& text : input.strings()) {
+      *words++ = static_cast<Word>(util::Fingerprint64(text.data(), text.size()) % numBuckets);
+    }
+  });
+}
+
+Tensor staticRegexReplace(const Tensor& input, std::string_view pattern, std::string_view rewrite,
+                          bool replaceGlobal) {
+  constexpr std::string_view kOp = "staticRegexReplace";
+  checkDType(kOp, "input", input, DType::String);
+  const RE2 regex(std::string(pattern), RE2::Quiet);
+  if (!regex.ok()) fail(kOp, "the pattern \"{}\" is not valid: {}", pattern, regex.error());
+  const std::string replacement = toRe2Rewrite(rewrite, regex.NumberOfCapturingGroups());
+  std::vector<std::string> strings = input.strings();
+  for (std::string& text : strings) {
+    if (replaceGlobal) {
+      RE2::GlobalReplace(&text, regex, replacement);
+    } else {
+      RE2::Replace(&text, regex, replacement);
+    }
+  }
+  return Tensor::fromStrings(std::move(strings), input.shape());
+}
+
+}  // namespace pentad::string
