@@ -59,12 +59,24 @@ ir::Strides broadcastStrides(const Shape& from, const Shape& to);
 /// Sums over the axes along which `shape` was broadcast to x's shape: the gradient of broadcasting.
 Tensor sumToShape(const Tensor& x, const Shape& shape);
 
+/// The gradient of x, for a result whose elements came from these row-major positions in x.
+Tensor scatterBack(const Tensor& dy, const Tensor& positions, const Tensor& x);
+
+/// Reads x as `from`, and repeats its axes of length one to make `to`, giving a tensor of `shape`.
+Tensor broadcastAs(std::string_view op, const Tensor& x, ir::Dims from, ir::Dims to, Shape shape);
+/// Reads x as `from`, and reduces the axes that have length one in `to`, giving a tensor of `shape`.
+Tensor reduceAs(std::string_view op, ir::Reduce::Kind kind, const Tensor& x, const ir::Dims& from,
+                const ir::Dims& to, Shape shape);
+
 /// int32 counting from zero in row-major order.
 Tensor iota(std::string_view op, Shape shape);
 
 /// One opcode over broadcast operands that already have a dtype that it takes. The last operand's dtype says
 /// how words are read.
 Tensor elementwise(std::string_view op, ir::Opcode opcode, Inputs operands, DType result);
+
+/// The gradient for one operand of an opcode, before it is summed back to that operand's shape.
+Tensor opcodeGradient(ir::Opcode opcode, const Backward& backward);
 
 /// The picks from a table of any dtype, as a tensor of `shape`. Checks indices that are ready.
 Tensor gatherFrom(const Tensor& table, const Tensor& indices, const ir::Indexing& indexing, Shape shape);
@@ -74,5 +86,8 @@ Tensor scatterInto(const Tensor& table, const Tensor& indices, const Tensor& pic
 
 /// Moves strings as `move` moves int32s. It gets a stand-in for each input, and 0 stands for an empty string.
 Tensor moveStrings(std::span<const Tensor> inputs, FunctionRef<Tensor(const std::vector<Tensor>&)> move);
+
+/// For each string tensor, int32s that are equal and ordered as the strings of all of them are.
+std::vector<Tensor> rankStrings(std::span<const Tensor> inputs);
 
 }  // namespace pentad::ops

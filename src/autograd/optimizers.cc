@@ -1,0 +1,242 @@
+#include "pentad/optimizers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "ops/checks.h"
+#include "pentad/creation.h"
+#include "pentad/elementwise.h"
+
+namespace pentad {
+namespace {
+
+struct Step {
+  double learningRate;
+  int64_t number;  ///< The first step is 1.
+  const Tensor& gradient;
+  std::vector<Tensor>& slots;
+};
+
+/// An exponential moving average.
+Tensor blend(const Tensor& average, const Tensor& value, double decay) {
+  return average * decay + value * (1 - decay);
+}
+
+/// What undoes the pull toward zero of an average that began there.
+double debias(double decay, int64_t steps) {
+  return 1 - std::pow(decay, steps);
+}
+
+}  // namespace
+
+struct Optimizer::Rule {
+  std::vector<std::string> slotNames;
+  double initialSlotValue = 0;
+  /// Updates the slots, and returns what to subtract from the variable.
+  std::function<Tensor(const Step&)> descent;
+};
+
+struct Optimizer::State {
+  struct Entry {
+    Variable variable;
+    std::vector<Tensor> slots;
+  };
+
+  std::vector<Tensor>& slotsFor(const Variable& variable);
+
+  Rule rule;
+  double learningRate = 0;
+  int64_t iterations = 0;
+  std::vector<Entry> entries;
+  std::unordered_map<const void*, size_t> entryByVariable;
+  /// From setWeights, for variables that have not been updated since.
+  std::unordered_map<std::string, Tensor> restored;
+};
+
+std::vector<Tensor>& Optimizer::State::slotsFor(const Variable& variable) {
+  if (const auto found = entryByVariable.find(variable.identity()); found != entryByVariable.end()) {
+    return entries[found->second].slots;
+  }
+  Entry entry{variable};
+  for (const std::string& slotName : rule.slotNames) {
+    const auto saved = restored.extract(variable.name() + "/" + slotName);
+    if (saved && saved.mapped().shape() != variable.shape()) {
+      fail("setWeights", "'{}' has shape {}, but its variable has shape {}", saved.key(),
+           toString(saved.mapped().shape()), toString(variable.shape()));
+    }
+    entry.slots.push_back(saved ? saved.mapped() : fill(variable.shape(), rule.initialSlotValue));
+  }
+  entryByVariable.emplace(variable.identity(), entries.size());
+  return entries.emplace_back(std::move(entry)).slots;
+}
+
+Optimizer::Optimizer(Rule rule, double learningRate) : state_(std::make_unique<State>()) {
+  state_->rule = std::move(rule);
+  setLearningRate(learningRate);
+}
+
+Optimizer::Optimizer(Optimizer&& other) noexcept = default;
+Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
+Optimizer::~Optimizer() = default;
+
+Tensor Optimizer::minimize(const std::function<Tensor()>& f, const std::vector<Variable>& varList) {
+  const VariableGrads result = computeGradients(f, varList);
+  applyGradients(result.grads);
+  return result.value;
+}
+
+VariableGrads Optimizer::computeGradients(const std::function<Tensor()>& f,
+                                          const std::vector<Variable>& varList) const {
+  return variableGrads(f, varList);
+}
+
+void Optimizer::applyGradients(const std::vector<VariableGradient>& gradients) {
+  // Everything is checked first, so that a refused step changes no variable.
+  for (const auto& [variable, gradient] : gradients) {
+    const Tensor value = variable.value();
+    ops::checkDType("applyGradients", "each variable", value, DType::Float32);
+    ops::checkDType("applyGradients", "each gradient", gradient, DType::Float32);
+    ops::checkSameShape("applyGradients", value, gradient);
+    state_->slotsFor(variable);
+  }
+  ++state_->iterations;
+  for (const auto& [variable, gradient] : gradients) {
+    const Step step{state_->learningRate, state_->iterations, gradient, state_->slotsFor(variable)};
+    variable.assign(variable - state_->rule.descent(step));
+  }
+}
+
+double Optimizer::learningRate() const {
+  return state_->learningRate;
+}
+
+void Optimizer::setLearningRate(double learningRate) {
+  if (!std::isfinite(learningRate))
+    fail("optimizer", "the learning rate must be finite, but is {}", learningRate);
+  state_->learningRate = learningRate;
+}
+
+int64_t Optimizer::iterations() const {
+  return state_->iterations;
+}
+
+std::vector<NamedTensor> Optimizer::getWeights() const {
+  std::vector<NamedTensor> weights{{"iter", scalar(state_->iterations, DType::Int32)}};
+  for (const State::Entry& entry : state_->entries) {
+    for (size_t slot = 0; slot < entry.slots.size(); ++slot) {
+      weights.push_back({entry.variable.name() + "/" + state_->rule.slotNames[slot], entry.slots[slot]});
+    }
+  }
+  for (const auto& [name, saved] : state_->restored) weights.push_back({name, saved});
+  return weights;
+}
+
+void Optimizer::setWeights(const std::vector<NamedTensor>& weights) {
+  if (weights.empty() || weights[0].name != "iter") fail("setWeights", "the first weight must be 'iter'");
+  ops::checkRank("setWeights", "iter", weights[0].tensor, 0);
+  const int64_t iterations = weights[0].tensor.item<int64_t>();
+  ops::checkCount("setWeights", "iter", iterations);
+
+  std::unordered_map<std::string, Tensor> restored;
+  for (const auto& [name, saved] : std::span(weights).subspan(1)) {
+    ops::checkDType("setWeights", name, saved, DType::Float32);
+    const std::vector<std::string>& known = state_->rule.slotNames;
+    if (std::find(known.begin(), known.end(), name.substr(name.rfind('/') + 1)) == known.end()) {
+      fail("setWeights", "'{}' is not part of this optimizer's state", name);
+    }
+    if (!restored.emplace(name, saved).second) fail("setWeights", "'{}' is given twice", name);
+  }
+  state_->iterations = iterations;
+  state_->restored = std::move(restored);
+  state_->entries.clear();
+  state_->entryByVariable.clear();
+}
+
+namespace train {
+
+Optimizer sgd(double learningRate) {
+  const auto descent = [](const Step& step) { return step.gradient * step.learningRate; };
+  return {{.descent = descent}, learningRate};
+}
+
+Optimizer momentum(double learningRate, double momentum, bool useNesterov) {
+  const auto descent = [=](const Step& step) {
+    Tensor& velocity = step.slots[0];
+    velocity = velocity * momentum + step.gradient;
+    return (useNesterov ? step.gradient + velocity * momentum : velocity) * step.learningRate;
+  };
+  return {{.slotNames = {"momentum"}, .descent = descent}, learningRate};
+}
+
+Optimizer adagrad(double learningRate, double initialAccumulatorValue) {
+  const auto descent = [](const Step& step) {
+    Tensor& squares = step.slots[0];
+    squares += square(step.gradient);
+    return step.gradient / sqrt(squares + kEpsilon) * step.learningRate;
+  };
+  return {{.slotNames = {"accumulator"}, .initialSlotValue = initialAccumulatorValue, .descent = descent},
+          learningRate};
+}
+
+Optimizer adadelta(double learningRate, double rho, double epsilon) {
+  const auto descent = [=](const Step& step) {
+    Tensor& gradientSquares = step.slots[0];
+    Tensor& updateSquares = step.slots[1];
+    // TF.js scales by the averages from before this step.
+    const Tensor update = sqrt(updateSquares + epsilon) / sqrt(gradientSquares + epsilon) * step.gradient;
+    gradientSquares = blend(gradientSquares, square(step.gradient), rho);
+    updateSquares = blend(updateSquares, square(update), rho);
+    return update * step.learningRate;
+  };
+  return {{.slotNames = {"accum_grad", "accum_var"}, .descent = descent}, learningRate};
+}
+
+Optimizer rmsprop(double learningRate, const RmspropOptions& options) {
+  const auto descent = [options](const Step& step) {
+    Tensor& squares = step.slots[0];
+    Tensor& velocity = step.slots[1];
+    squares = blend(squares, square(step.gradient), options.decay);
+    Tensor variance = squares;
+    if (options.centered) {
+      Tensor& average = step.slots[2];
+      average = blend(average, step.gradient, options.decay);
+      // Rounding can leave the difference just below zero when the gradient is steady.
+      variance = relu(squares - square(average));
+    }
+    velocity =
+        velocity * options.momentum + step.gradient * step.learningRate / sqrt(variance + options.epsilon);
+    return velocity;
+  };
+  Optimizer::Rule rule{.slotNames = {"rms", "momentum"}, .descent = descent};
+  if (options.centered) rule.slotNames.emplace_back("mg");
+  return {std::move(rule), learningRate};
+}
+
+Optimizer adam(double learningRate, const AdamOptions& options) {
+  const auto descent = [options](const Step& step) {
+    Tensor& average = step.slots[0];
+    Tensor& squares = step.slots[1];
+    average = blend(average, step.gradient, options.beta1);
+    squares = blend(squares, square(step.gradient), options.beta2);
+    const Tensor spread = sqrt(squares * (1 / debias(options.beta2, step.number))) + options.epsilon;
+    return average / spread * (step.learningRate / debias(options.beta1, step.number));
+  };
+  return {{.slotNames = {"m", "v"}, .descent = descent}, learningRate};
+}
+
+Optimizer adamax(double learningRate, const AdamaxOptions& options) {
+  const auto descent = [options](const Step& step) {
+    Tensor& average = step.slots[0];
+    Tensor& largest = step.slots[1];
+    average = blend(average, step.gradient, options.beta1);
+    largest = maximum(largest * options.beta2, abs(step.gradient));
+    const double rate = step.learningRate / (1 + options.decay * (step.number - 1));
+    return average / (largest + options.epsilon) * (rate / debias(options.beta1, step.number));
+  };
+  return {{.slotNames = {"m", "v"}, .descent = descent}, learningRate};
+}
+
+}  // namespace train
+
+}  // namespace pentad

@@ -1,0 +1,98 @@
+#include "pentad/variable.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "ops/lowering.h"
+#include "pentad/engine.h"
+
+namespace pentad {
+namespace {
+
+/// A tensor that no tape has seen, and that no other variable holds.
+Tensor detach(const Tensor& value) {
+  return runtime::alias(value, value.dtype(), value.shape());
+}
+
+}  // namespace
+
+struct Variable::State {
+  Shape shape;
+  DType dtype;
+  std::string name;
+  std::atomic<bool> trainable;
+  std::atomic<uint64_t> version = 0;
+  std::mutex mutex;
+  Tensor value;
+};
+
+Variable::Variable(const Tensor& initialValue, bool trainable, std::string name)
+    : state_(std::make_shared<State>()) {
+  ops::checkDefined("variable", "initialValue", initialValue);
+  static std::atomic<uint64_t> unnamedCount = 0;
+  state_->shape = initialValue.shape();
+  state_->dtype = initialValue.dtype();
+  state_->name = name.empty() ? std::to_string(unnamedCount++) : std::move(name);
+  state_->trainable = trainable;
+  state_->value = detach(initialValue);
+}
+
+Tensor Variable::value() const {
+  std::unique_lock lock(state_->mutex);
+  Tensor value = state_->value;
+  const uint64_t version = state_->version;
+  lock.unlock();
+
+  // A training loop may never read a result. Cutting its work here gives the same plan at every step.
+  submit(value);
+  runtime::replayOnlyWhile(
+      [&] { return std::function<bool()>([state = state_, version] { return state->version == version; }); });
+  ops::tapeRead(*this, value);
+  return value;
+}
+
+void Variable::assign(const Tensor& newValue) const {
+  ops::checkDType("assign", "the new value", newValue, dtype());
+  if (newValue.shape() != shape()) {
+    fail("assign", "the new value has shape {}, but variable '{}' has shape {}",
+         pentad::toString(newValue.shape()), name(), pentad::toString(shape()));
+  }
+  runtime::forbidReplay();
+  Tensor value = detach(newValue);
+  const std::lock_guard lock(state_->mutex);
+  std::swap(state_->value, value);
+  ++state_->version;
+}
+
+const Shape& Variable::shape() const {
+  return state_->shape;
+}
+
+DType Variable::dtype() const {
+  return state_->dtype;
+}
+
+int64_t Variable::size() const {
+  return product(state_->shape);
+}
+
+const std::string& Variable::name() const {
+  return state_->name;
+}
+
+bool Variable::trainable() const {
+  return state_->trainable;
+}
+
+void Variable::setTrainable(bool trainable) const {
+  state_->trainable = trainable;
+}
+
+Variable variable(const Tensor& initialValue, bool trainable, std::string name, std::optional<DType> dtype) {
+  return Variable(dtype ? ops::castTo("variable", initialValue, *dtype) : initialValue, trainable,
+                  std::move(name));
+}
+
+TensorLike::TensorLike(const Variable& variable) : Tensor(variable.value()) {}
+
+}  // namespace pentad
