@@ -19,7 +19,7 @@ add_library(pentad::pentad ALIAS pentad)
 target_compile_features(pentad PUBLIC cxx_std_20)
 target_include_directories(pentad PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-foreach(layer base ir device plan cpu runtime ops autograd)
+foreach(layer base ir device plan cpu runtime ops autograd io)
   add_subdirectory(src/${layer})
 endforeach()
 

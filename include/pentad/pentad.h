@@ -1,6 +1,7 @@
 // All of Pentad.
 #pragma once
 
+#include "pentad/codecs.h"
 #include "pentad/compile.h"
 #include "pentad/conv.h"
 #include "pentad/creation.h"
@@ -10,6 +11,7 @@
 #include "pentad/gradients.h"
 #include "pentad/image.h"
 #include "pentad/indexing.h"
+#include "pentad/keras.h"
 #include "pentad/linalg.h"
 #include "pentad/losses.h"
 #include "pentad/matmul.h"
