@@ -25,6 +25,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   env.SetInstanceData(new Addon);
   exportFunction<attach>(exports, "attach");
   exportFunction<deliverReleases>(exports, "deliverReleases");
+  exportImages(exports);
+  exportModelFiles(exports);
   exportSettings(exports);
   exportTransfers(exports);
   return exports;

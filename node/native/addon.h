@@ -48,6 +48,8 @@ void exportFunction(Napi::Object exports, const char* name) {
 }
 
 // Each of these adds one file's functions.
+void exportImages(Napi::Object exports);
+void exportModelFiles(Napi::Object exports);
 void exportSettings(Napi::Object exports);
 void exportTransfers(Napi::Object exports);
 

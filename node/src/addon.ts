@@ -2,16 +2,21 @@
 import {existsSync} from 'node:fs';
 import {join} from 'node:path';
 
+const HOW_TO_BUILD = 'To build one, run `npm pack` in a checkout of Pentad and install the tarball, ' +
+    'or install Pentad from its git address, which builds from source.';
+
 function load(): unknown {
   const platform = `${process.platform}-${process.arch}`;
   const root = join(__dirname, '..', '..');
   const file = join(root, 'prebuilds', platform, 'pentad.node');
-  if (!existsSync(file)) {
-    throw new Error(`pentad: this package has no binary for ${platform}. To build one, run scripts/build in a ` +
-        'checkout of Pentad, or install Pentad from its git address, which builds from source.');
+  if (!existsSync(file)) throw new Error(`pentad: this package has no binary for ${platform}. ${HOW_TO_BUILD}`);
+  try {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    return require(file);
+  } catch (cause) {
+    const reason = (cause as Error).message;
+    throw new Error(`pentad: the binary for ${platform} does not load here (${reason}). ${HOW_TO_BUILD}`, {cause});
   }
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return require(file);
 }
 
 const addon = load();

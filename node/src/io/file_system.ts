@@ -1,0 +1,52 @@
+// `tf.io.fileSystem` and file:// URLs.
+import {existsSync} from 'node:fs';
+import {resolve} from 'node:path';
+import {unescape} from 'node:querystring';
+
+import type {io} from '@tensorflow/tfjs';
+
+import {loadModel, loadTopologyAndManifest} from './load';
+import {saveModel} from './save';
+
+const SCHEME = 'file://';
+
+export class NodeFileSystem implements io.IOHandler {
+  protected readonly path: string|string[];
+
+  constructor(path: string|string[]) {
+    if (Array.isArray(path) && path.length !== 2) {
+      throw new Error(`fileSystem: file paths must have a length of 2, but there are ${path.length}`);
+    }
+    this.path = Array.isArray(path) ? path.map((each) => resolve(each)) : resolve(path);
+  }
+
+  load(): Promise<io.ModelArtifacts> {
+    return Array.isArray(this.path) ? loadTopologyAndManifest(this.path[0], this.path[1]) : loadModel(this.path);
+  }
+
+  async save(artifacts: io.ModelArtifacts): Promise<io.SaveResult> {
+    if (Array.isArray(this.path)) throw new Error('fileSystem: a model is saved to one folder, not to multiple paths');
+    return saveModel(this.path, artifacts);
+  }
+}
+
+/**
+ * Loads from a model.json or its folder, and saves to a folder.
+ * Two paths name a binary topology and its weights manifest.
+ */
+export function fileSystem(path: string|string[]): NodeFileSystem {
+  return new NodeFileSystem(path);
+}
+
+/** Programs write both `file://${path}` and real URLs, so %20 is a space unless a file has it in its name. */
+function pathOf(url: string): string {
+  const path = url.slice(SCHEME.length);
+  const escapedPart = /^.*%[^/]*/s.exec(path)?.[0];
+  return escapedPart === undefined || existsSync(escapedPart) ? path : unescape(path);
+}
+
+export function routeFileUrl(url: string|string[]): io.IOHandler {
+  // TF.js's type does not say so, but a router declines with null.
+  if (![url].flat().every((each) => each.startsWith(SCHEME))) return null as unknown as io.IOHandler;
+  return fileSystem(Array.isArray(url) ? url.map(pathOf) : pathOf(url));
+}

@@ -1,0 +1,75 @@
+// Graph ops that tfjs-converter lacks.
+import * as tf from '@tensorflow/tfjs';
+
+import {convolveGroups, toChannelsFirst, toChannelsLast} from './channels';
+
+type GraphOp = (node: tf.GraphNode) => tf.Tensor;
+
+const MAX_QUOTED_VALUES = 8;
+
+function assertHolds({inputs: [condition, ...details]}: tf.GraphNode): tf.Tensor {
+  if (condition.dataSync().every(Boolean)) return condition.clone();
+  const quoted = details.map((detail) => detail.dataSync().slice(0, MAX_QUOTED_VALUES).join(', '));
+  throw new Error(`Assert: the model's assertion failed: ${quoted.join(' ')}`);
+}
+
+function checkNumerics({inputs: [x], attrs}: tf.GraphNode): tf.Tensor {
+  if (tf.isFinite(x).all().dataSync()[0]) return x.clone();
+  throw new Error(`CheckNumerics: the tensor holds NaN or infinity: ${attrs.message}`);
+}
+
+interface ConvAttributes {
+  strides: number[];
+  dilations?: number[];
+  padding: 'same'|'valid'|'explicit';
+  explicit_paddings?: number[];
+  fused_ops?: string[];
+  leakyrelu_alpha?: number;
+}
+
+/** Conv2D or _FusedConv2D on channels-last data. */
+function groupedConv2d({inputs: [x, filter, bias, slopes], attrs}: tf.GraphNode): tf.Tensor {
+  const {strides, dilations = [1, 1, 1, 1], padding, explicit_paddings: margins = [], fused_ops: fused = [],
+         leakyrelu_alpha: slope} = attrs as unknown as ConvAttributes;
+  const pad = padding === 'explicit' ? [0, 2, 4, 6].map((i) => margins.slice(i, i + 2)) : padding;
+  const product = convolveGroups(x as tf.Tensor4D, filter as tf.Tensor4D, (group, share) =>
+    tf.conv2d(group, share, [strides[1], strides[2]], pad as never, 'NHWC', [dilations[1], dilations[2]]));
+
+  const steps: Record<string, (y: tf.Tensor) => tf.Tensor> = {
+    biasadd: (y) => y.add(bias), elu: tf.elu, leakyrelu: (y) => tf.leakyRelu(y, slope),
+    prelu: (y) => tf.prelu(y, slopes), relu: tf.relu, relu6: tf.relu6, sigmoid: tf.sigmoid,
+  };
+  return fused.reduce<tf.Tensor>((y, step) => {
+    if (!Object.hasOwn(steps, step)) throw new Error(`_FusedConv2D: the fused op '${step}' is not supported`);
+    return steps[step](y);
+  }, product);
+}
+
+/** Zero wherever `guard` is, even if `value` is not finite there. */
+function zeroWhereZero(guard: tf.Tensor, value: tf.Tensor): tf.Tensor {
+  return tf.where(guard.equal(0), tf.zerosLike(value), value);
+}
+
+const OPS: Record<string, GraphOp> = {
+  Assert: assertHolds,
+  BatchMatMulV3: ({inputs: [a, b], attrs}) => tf.matMul(a, b, Boolean(attrs.adj_x), Boolean(attrs.adj_y)),
+  CheckNumerics: checkNumerics,
+  Erfc: ({inputs: [x]}) => tf.sub(1, tf.erf(x)),
+  Inv: ({inputs: [x]}) => tf.reciprocal(x),
+  L2Loss: ({inputs: [x]}) => x.square().sum().mul(0.5),
+  MulNoNan: ({inputs: [x, y]}) => zeroWhereZero(y, x.mul(y)),
+  PreventGradient: ({inputs: [x]}) => x.clone(),
+  Rint: ({inputs: [x]}) => tf.round(x),
+  Softsign: ({inputs: [x]}) => x.div(x.abs().add(1)),
+  Xdivy: ({inputs: [x, y]}) => zeroWhereZero(x, x.div(y)),
+  Xlogy: ({inputs: [x, y]}) => zeroWhereZero(x, x.mul(y.log())),
+
+  // These are not TensorFlow's. graph_model.ts writes them into graphs.
+  PentadChannelsFirst: ({inputs: [x]}) => toChannelsFirst(x),
+  PentadChannelsLast: ({inputs: [x]}) => toChannelsLast(x),
+  PentadGroupedConv2D: groupedConv2d,
+};
+
+export function registerGraphOps(): void {
+  for (const [name, op] of Object.entries(OPS)) tf.registerOp(name, (node) => tf.tidy(() => op(node)));
+}

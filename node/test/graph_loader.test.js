@@ -1,0 +1,82 @@
+'use strict';
+const assert = require('node:assert/strict');
+const {test} = require('node:test');
+
+const tf = require('../..');
+
+const text = (value) => ({s: Buffer.from(value).toString('base64')});
+const ints = (...list) => ({list: {i: list.map(String)}});
+const ramp = (...shape) => tf.range(0, tf.util.sizeFromShape(shape)).sin().reshape(shape);
+const FLOAT = {dtype: {type: 'DT_FLOAT'}};
+
+async function load(nodes, weights = {}) {
+  const constants = Object.keys(weights).map((name) => ({name, op: 'Const', attr: FLOAT}));
+  const {data, specs} = await tf.io.encodeWeights(weights);
+  const modelTopology = {versions: {}, node: [{name: 'x', op: 'Placeholder', attr: FLOAT}, ...constants, ...nodes]};
+  return tf.loadGraphModel(tf.io.fromMemory({modelTopology, weightSpecs: specs, weightData: data}));
+}
+
+function assertClose(actual, expected) {
+  assert.deepEqual(actual.shape, expected.shape);
+  tf.test_util.expectArraysClose(actual.dataSync(), expected.dataSync(), 1e-5);
+}
+
+test('channels-first ops match channels-last ones, and are saved as they were loaded', async () => {
+  const [x, filter, bias] = [ramp(1, 6, 9, 2), ramp(2, 2, 2, 3), ramp(3)];
+  const common = {data_format: text('NCHW'), padding: text('VALID')};
+  const model = await load([
+    {name: 'a', op: 'Conv2D', input: ['x', 'filter'],
+     attr: {...common, strides: ints(1, 1, 1, 2), dilations: ints(1, 1, 1, 1)}},
+    {name: 'b', op: 'BiasAdd', input: ['a', 'bias'], attr: common},
+    {name: 'c', op: 'MaxPool', input: ['b'], attr: {...common, ksize: ints(1, 1, 3, 2), strides: ints(1, 1, 2, 1)}},
+  ], {filter, bias});
+  const expected = tf.conv2d(x, filter, [1, 2], 'valid').add(bias).maxPool([3, 2], [2, 1], 'valid');
+  assertClose(model.predict(x.transpose([0, 3, 1, 2])), expected.transpose([0, 3, 1, 2]));
+
+  const saved = await model.save(tf.io.withSaveHandler(async (artifacts) => artifacts));
+  assert.deepEqual(saved.modelTopology.node.slice(3).map(({op}) => op), ['Conv2D', 'BiasAdd', 'MaxPool']);
+});
+
+test('a convolution whose filter is shallower than its input is grouped', async () => {
+  const [x, wide, narrow, bias] = [ramp(1, 4, 4, 2), ramp(1, 1, 2, 4), ramp(2, 2, 2, 6), ramp(6)];
+  const attr = {padding: text('SAME'), strides: ints(1, 1, 1, 1), dilations: ints(1, 1, 1, 1)};
+  const model = await load([
+    {name: 'a', op: 'Conv2D', input: ['x', 'wide'], attr},
+    {name: 'b', op: 'Relu', input: ['a']},
+    {name: 'c', op: '_FusedConv2D', input: ['b', 'narrow', 'bias'],
+     attr: {...attr, fused_ops: {list: {s: [text('BiasAdd').s, text('Relu').s]}}}},
+  ], {wide, narrow, bias});
+  const halves = tf.conv2d(x, wide, 1, 'same').relu().split(2, 3);
+  const parts = narrow.split(2, 3).map((share, i) => tf.conv2d(halves[i], share, 1, 'same'));
+  assertClose(model.predict(x), tf.concat(parts, 3).add(bias).relu());
+});
+
+test('Assert is checked on every run', async () => {
+  const model = await load([
+    {name: 'isPositive', op: 'Greater', input: ['x', 'zero']},
+    {name: 'guard', op: 'Assert', input: ['isPositive', 'x']},
+    {name: 'y', op: 'Neg', input: ['x', '^guard']},
+  ], {zero: tf.scalar(0)});
+  for (const value of [1, 2, 3]) assert.equal(model.execute(tf.scalar(value), 'y').arraySync(), -value);
+  assert.throws(() => model.execute(tf.scalar(-7), 'y'), /Assert: .*-7/);
+});
+
+test('ops that tfjs-converter lacks', async () => {
+  const cases = [
+    ['BatchMatMulV3', [[1, 2]], [[3], [4]], [[11]]],
+    ['CheckNumerics', [1], undefined, [1]],
+    ['Erfc', [0, 9], undefined, [1, 0]],
+    ['Inv', [4], undefined, [0.25]],
+    ['L2Loss', [1, 3], undefined, 5],
+    ['MulNoNan', [Infinity, 2], [0, 3], [0, 6]],
+    ['PreventGradient', [1], undefined, [1]],
+    ['Rint', [2.5, -1.6], undefined, [2, -2]],
+    ['Softsign', [-3], undefined, [-0.75]],
+    ['Xdivy', [0, 1], [0, 2], [0, 0.5]],
+    ['Xlogy', [0, 2], [0, Math.E], [0, 2]],
+  ];
+  for (const [op, x, y, expected] of cases) {
+    const model = await load([{name: 'z', op, input: y ? ['x', 'y'] : ['x']}], y && {y: tf.tensor(y)});
+    assertClose(model.predict(tf.tensor(x)), tf.tensor(expected));
+  }
+});

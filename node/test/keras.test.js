@@ -1,0 +1,92 @@
+'use strict';
+const assert = require('node:assert/strict');
+const {test} = require('node:test');
+
+const tf = require('../..');
+const {readFixtures} = require('./fixtures');
+
+/** The formula of tests/fixtures/make_keras3.py. */
+function values({shape, dtype = 'float32', name = ''}, seed) {
+  const numbers = Array.from({length: tf.util.sizeFromShape(shape)},
+                             (_, i) => (((i + seed) * (i + 3 * seed) * 7 + i * 5) % 37 - 18) / 32);
+  return tf.tensor(name.endsWith('variance') ? numbers.map((n) => Math.abs(n) + 0.5) : numbers, shape, dtype);
+}
+
+async function load(modelTopology, weightSpecs = []) {
+  const {data} = await tf.io.encodeWeights(weightSpecs.map((spec, i) => ({...spec, tensor: values(spec, i + 1)})));
+  return tf.loadLayersModel(tf.io.fromMemory({modelTopology, weightSpecs, weightData: data}));
+}
+
+async function savedAndLoaded(model) {
+  let json;
+  let weightData;
+  await model.save(tf.io.withSaveHandler(async (artifacts) => {
+    json = JSON.stringify(artifacts);
+    ({weightData} = artifacts);
+  }));
+  return tf.loadLayersModel(tf.io.fromMemory({...JSON.parse(json), weightData}));
+}
+
+function assertClose(tensor, {shape, values: expected}) {
+  assert.deepEqual(tensor.shape, shape);
+  tf.test_util.expectArraysClose(tensor.dataSync(), expected, 1e-4);
+}
+
+for (const {name, modelTopology, weightSpecs, inputShapes, outputs} of readFixtures('keras3.jsonl')) {
+  test(`Keras 3's '${name}' model gives Keras's outputs, also once saved again`, async () => {
+    const inputs = inputShapes.map((shape, i) => values({shape}, i + 1));
+    const loaded = await load(modelTopology, weightSpecs);
+    for (const model of [loaded, await savedAndLoaded(loaded)]) {
+      assert.deepEqual(model.outputs.map(({shape}) => shape.slice(1)), outputs.map(({shape}) => shape.slice(1)));
+      [model.predict(inputs)].flat().forEach((output, i) => assertClose(output, outputs[i]));
+    }
+  });
+}
+
+const layer = (className, config, inboundNodes) =>
+  ({class_name: className, name: config.name, config, inbound_nodes: inboundNodes});
+const input = (name, ...shape) => layer('InputLayer', {name, batch_input_shape: [null, ...shape]}, []);
+const functional = (layers, output = layers.at(-1).name) =>
+  layer('Model', {name: 'net', layers, input_layers: ['x', 0, 0], output_layers: [output, 0, 0]});
+const relu = (name, source) => layer('Activation', {name, activation: 'relu'}, [[source]]);
+
+test('old class names, a bare list of layers and scoped weight names', async () => {
+  const model = await load({class_name: 'Sequential', config: [
+    layer('Convolution2D', {name: 'conv1/conv', filters: 1, kernel_size: 1, use_bias: false,
+                            batch_input_shape: [null, 2, 2, 1]}),
+    layer('MaxPool2D', {name: 'conv', pool_size: 2}),
+  ]}, [{name: 'net/conv1/conv/kernel:0', shape: [1, 1, 1, 1], dtype: 'float32'}]);
+  assertClose(model.predict(tf.tensor4d([-1, 2, 3, 4], [1, 2, 2, 1])), {shape: [1, 1, 1, 1], values: [4 * 3 / 32]});
+});
+
+test('Keras 2 arithmetic, whose nodes lack the outer list', async () => {
+  const model = await load(functional([
+    input('x', 2),
+    layer('TFOpLambda', {name: 'a', function: 'math.multiply'}, [['x', 0, 0, {y: [2, 3], name: null}]]),
+    layer('TFOpLambda', {name: 'b', function: 'math.subtract'}, [['_CONSTANT_VALUE', -1, 1, {y: ['a', 0, 0]}]]),
+    layer('TFOpLambda', {name: 'c', function: '__operators__.add'}, [['b', 0, 0, {y: ['x', 0, 0]}]]),
+  ]));
+  assertClose(model.predict(tf.tensor([[1, 2]])), {shape: [1, 2], values: [0, -3]});
+});
+
+test('layers that do not connect are refused, where stock TF.js loops forever', async () => {
+  await assert.rejects(load(functional([input('x', 1), relu('a', ['nowhere', 0, 0])])), /'nowhere' that it lacks/);
+  await assert.rejects(load(functional([input('x', 1), relu('a', ['x', 3, 0])])), /node 3 of layer 'x'/);
+  await assert.rejects(load(functional([input('x', 1), relu('a', ['b', 0, 0]), relu('b', ['a', 0, 0])])),
+                       /depends on its own output/);
+  await assert.rejects(load({node: []}), /is this a graph model/);
+});
+
+test('a reset-after GRU and a grouped convolution train', async () => {
+  const model = await load(layer('Sequential', {layers: [
+    input('x', 4, 2),
+    layer('Conv1D', {name: 'conv', filters: 2, kernel_size: [2], groups: 2, use_bias: false}),
+    layer('GRU', {name: 'gru', units: 1, reset_after: true, recurrent_activation: 'sigmoid', dropout: 0.1}),
+  ]}), [
+    {name: 'conv/kernel', shape: [2, 1, 2]}, {name: 'gru/kernel', shape: [2, 3]},
+    {name: 'gru/recurrent_kernel', shape: [1, 3]}, {name: 'gru/bias', shape: [2, 3]},
+  ].map((spec) => ({...spec, dtype: 'float32'})));
+  model.compile({optimizer: tf.train.adam(0.05), loss: 'meanSquaredError'});
+  const {history} = await model.fit(values({shape: [8, 4, 2]}, 1), tf.fill([8, 1], 0.7), {epochs: 30, verbose: 0});
+  assert.ok(history.loss.at(-1) < history.loss[0] / 10, String(history.loss));
+});

@@ -1,0 +1,107 @@
+// Pentad as a server uses it: requests that overlap, workers, and ending at any moment.
+'use strict';
+const assert = require('node:assert/strict');
+const {once} = require('node:events');
+const fs = require('node:fs');
+const path = require('node:path');
+const {test} = require('node:test');
+const {Worker} = require('node:worker_threads');
+
+const tf = require('../..');
+const {ROOT, runInProcess, temporaryFolder} = require('./fixtures');
+
+const workerScript = (main, ...args) => `(${main})(...${JSON.stringify([ROOT, ...args])})`;
+
+test('requests in flight together get their own answers', async () => {
+  const model = tf.sequential({layers: [
+    tf.layers.conv2d({inputShape: [64, 64, 3], filters: 32, kernelSize: 3, kernelInitializer: 'ones'}),
+    tf.layers.globalMaxPooling2d({}),
+  ]});
+  const tensorCount = tf.memory().numTensors;
+  await Promise.all(Array.from({length: 48}, async (_, request) => {
+    const upload = tf.fill([64, 64, 3], request);
+    const image = await tf.node.decodeImageAsync(await tf.node.encodePng(upload));
+    const scores = tf.tidy(() => model.predict(image.toFloat().expandDims()));
+    const answer = scores.data();
+    tf.dispose([upload, image, scores]);
+    assert.deepEqual([...await answer].map(Math.round), new Array(32).fill(27 * request));
+  }));
+  assert.equal(tf.memory().numTensors, tensorCount);
+});
+
+test('workers that load at once compute their own answers, on the threads that there already are', async () => {
+  const compute = async (root, factor) => {
+    const pentad = require(root);
+    const {parentPort} = require('node:worker_threads');
+    parentPort.postMessage((await pentad.fill([300, 300], factor).matMul(pentad.ones([300, 300])).data())[0]);
+    parentPort.once('message', () => parentPort.close());
+  };
+  const threadCount = () => (process.platform === 'linux' ? fs.readdirSync('/proc/self/task').length : 0);
+  await tf.ones([300, 300]).matMul(tf.ones([300, 300])).data();
+  await fs.promises.stat(ROOT);
+  const threadsBefore = threadCount();
+
+  const workers = [1, 2, 3, 4].map((factor) => new Worker(workerScript(compute, factor), {eval: true}));
+  const answers = await Promise.all(workers.map((worker) => once(worker, 'message')));
+  const threadsAdded = threadCount() - threadsBefore;
+  workers.forEach((worker) => worker.postMessage('end'));
+  assert.deepEqual(answers.flat(), [300, 600, 900, 1200]);
+  assert.ok(threadsAdded <= workers.length, `${threadsAdded} new threads`);
+  assert.deepEqual((await Promise.all(workers.map((worker) => once(worker, 'exit')))).flat(), [0, 0, 0, 0]);
+});
+
+/** Starts long jobs of every kind, then calls `whenBusy`. */
+function keepBusy(root, whenBusy) {
+  const pentad = require(root);
+  const x = pentad.ones([700, 700]);
+  const image = x.reshape([700, 700, 1]);
+  const jobs = [
+    () => pentad.tidy(() => x.matMul(x).matMul(x)).data(),
+    async () => (await pentad.node.decodePngAsync(await pentad.node.encodePng(image))).dispose(),
+    () => pentad.node.decodeImageAsync(Buffer.from('not an image')).catch(() => undefined),
+  ];
+  for (const job of [...jobs, ...jobs]) {
+    (async () => {
+      for (;;) await job();
+    })();
+  }
+  setTimeout(whenBusy, 30);
+}
+
+test('a worker that is ended in mid-computation leaves the process working', async () => {
+  const tellParent = () => require('node:worker_threads').parentPort.postMessage('busy');
+  const script = `(${keepBusy})(${JSON.stringify(ROOT)}, ${tellParent})`;
+  const {stdout, stderr} = await runInProcess(async (root, busy) => {
+    const {Worker: Thread} = require('node:worker_threads');
+    for (let round = 0; round < 3; round++) {
+      const worker = new Thread(busy, {eval: true});
+      await new Promise((resolve) => worker.once('message', resolve));
+      await worker.terminate();
+    }
+    const pentad = require(root);
+    console.log((await pentad.ones([300, 300]).matMul(pentad.ones([300, 300])).data())[0]);
+  }, script);
+  assert.deepEqual({stdout, stderr}, {stdout: '300\n', stderr: ''});
+});
+
+test('a process that exits in mid-computation does so silently, with its own status', async () => {
+  await assert.rejects(runInProcess(`(root) => (${keepBusy})(root, () => process.exit(7))`),
+                       {code: 7, stdout: '', stderr: ''});
+});
+
+test('two copies in one process both work, and loading prints nothing', async (t) => {
+  const copy = temporaryFolder(t);
+  for (const part of ['package.json', 'node/dist', 'prebuilds']) {
+    fs.cpSync(path.join(ROOT, part), path.join(copy, part), {recursive: true});
+  }
+  fs.symlinkSync(path.join(ROOT, 'node_modules'), path.join(copy, 'node_modules'));
+  const {stdout, stderr} = await runInProcess(async (root, other) => {
+    const [a, b] = [require(root), require(other)];
+    const model = b.sequential({layers: [a.layers.dense({units: 1, inputShape: [1], kernelInitializer: 'ones'})]});
+    await model.save(`file://${other}/model`);
+    const image = b.node.decodeImage(await b.node.encodePng(a.fill([1, 1, 1], 9)));
+    const loaded = await b.loadLayersModel(`file://${other}/model`);
+    console.log(a.getBackend(), (await loaded.predict(image.reshape([1, 1]).toFloat()).data())[0]);
+  }, copy);
+  assert.deepEqual({stdout, stderr}, {stdout: 'tensorflow 9\n', stderr: ''});
+});
