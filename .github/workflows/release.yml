@@ -1,0 +1,60 @@
+# Builds the addon for each platform, tests it there, and attaches one tarball with all of them to the release.
+name: release
+
+on:
+  push:
+    tags: ['v*']
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # The container decides the oldest glibc that the addon loads on.
+          - {platform: linux-x64, runner: ubuntu-24.04, container: 'debian:12'}
+          - {platform: linux-arm64, runner: ubuntu-24.04-arm, container: 'debian:12'}
+          - {platform: darwin-arm64, runner: macos-15}
+          - {platform: darwin-x64, runner: macos-15-intel}
+    runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - if: runner.os == 'macOS'
+        run: brew install cmake ninja fmt highway jpeg-turbo libpng giflib webp nlohmann-json
+      - run: scripts/build
+      - run: node --test node/test/images.test.js node/test/keras.test.js node/test/package.test.js
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+          path: prebuilds/${{ matrix.platform }}
+
+  pack:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v4
+        with:
+          path: prebuilds
+      - run: npm ci --ignore-scripts && npx tsc -p node && npm pack --ignore-scripts
+      - uses: actions/upload-artifact@v4
+        with:
+          name: package
+          path: pentad-*.tgz
+      - if: github.ref_type == 'tag'
+        run: gh release create "$GITHUB_REF_NAME" --generate-notes pentad-*.tgz
+        env:
+          GH_TOKEN: ${{ github.token }}
