@@ -27,6 +27,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   exportFunction<deliverReleases>(exports, "deliverReleases");
   exportImages(exports);
   exportModelFiles(exports);
+  exportCaptures(exports);
+  exportKernels(exports);
   exportSettings(exports);
   exportTransfers(exports);
   return exports;

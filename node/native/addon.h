@@ -27,11 +27,14 @@ class Addon {
   Napi::Value reply(Napi::Env env, const Tensor& tensor) { return reply(env, {&tensor, 1}); }
 
   HandleTable& handles() { return handles_; }
+  /// The names of kernels' inputs and attributes, which messages give by index.
+  std::vector<std::string>& fieldNames() { return fieldNames_; }
   /// Where the values of tiny tensors cross over.
   std::span<std::byte> scratch() const { return scratch_; }
 
  private:
   HandleTable handles_;
+  std::vector<std::string> fieldNames_;
   std::span<double> words_;
   std::span<int32_t> released_;  ///< A count, then that many handles.
   std::span<std::byte> scratch_;
@@ -50,6 +53,8 @@ void exportFunction(Napi::Object exports, const char* name) {
 // Each of these adds one file's functions.
 void exportImages(Napi::Object exports);
 void exportModelFiles(Napi::Object exports);
+void exportCaptures(Napi::Object exports);
+void exportKernels(Napi::Object exports);
 void exportSettings(Napi::Object exports);
 void exportTransfers(Napi::Object exports);
 

@@ -14,6 +14,9 @@ class MessageReader {
   MessageReader(std::span<const double> words, const HandleTable& handles)
       : words_(words), handles_(&handles) {}
 
+  /// A reader of some of this message's words.
+  MessageReader part(std::span<const double> words) const { return {words, *handles_}; }
+
   double number() { return take(1)[0]; }
   /// Throws unless the number is a whole one that fits.
   int32_t integer();

@@ -9,15 +9,25 @@ export const BACKEND_NAME = 'tensorflow';
 
 type DataId = TensorInfo['dataId'];
 
+/** What a function did while it was being captured. */
+export interface Observation {
+  used: Set<Storage>;
+  assignedVariable: boolean;
+}
+
 export class PentadBackend extends KernelBackend {
   // Libraries written for tfjs-node read these three.
   readonly binding = {TF_Version: '2.9.1', isUsingGpuDevice: () => false};
   readonly isGPUPackage = false;
   readonly isUsingGpuDevice = false;
 
+  /** Set during a capture. */
+  observation: Observation|undefined;
+
   /** The storage that a `dataId` names, fetched from another backend if it is there. */
   storageOf(dataId: DataId): Storage {
     const storage = dataId as Storage;
+    this.observation?.used.add(storage);
     if (storage.handle) return storage;
     const owner = engine().state.tensorInfo.get(dataId)?.backend;
     if (owner === undefined || owner === this) throw new Error('Tensor is disposed.');
@@ -52,6 +62,7 @@ export class PentadBackend extends KernelBackend {
     const storage = this.storageOf(dataId);
     storage.refCount++;
     storage.isNewlyAssigned = true;
+    if (this.observation) this.observation.assignedVariable = true;
   }
 
   override disposeData(dataId: DataId, force = false): boolean {

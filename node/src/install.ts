@@ -1,15 +1,36 @@
 // Makes Pentad the backend of TF.js.
-import {findBackendFactory, registerBackend, setBackend} from '@tensorflow/tfjs';
+import {findBackendFactory, registerBackend, setBackend, Variable} from '@tensorflow/tfjs';
 
 import {BACKEND_NAME, PentadBackend} from './backend';
+import {registerKernels} from './kernels';
+import {speedUpNestedArrays} from './nested';
+import {trimOverhead} from './overhead';
+import {replaceMethod} from './replace';
+import {replayGraphModels} from './replay/graph_model';
+import {replayLayersModels} from './replay/layers_model';
+import {completeTape} from './tape';
 
 const PRIORITY = 3;
+
+/** TF.js releases a variable's old value before it takes the new one, which loses it if they are the same. */
+function allowSelfAssignment(): void {
+  replaceMethod(Variable.prototype, 'assign', 'self', (assign) => function(this: Variable, value) {
+    if (value !== this) assign.call(this, value);
+  });
+}
 
 export function installBackend(): void {
   // Another copy of Pentad may be here first, and its kernels must keep driving its own handles.
   if (findBackendFactory(BACKEND_NAME) == null) {
     registerBackend(BACKEND_NAME, () => new PentadBackend(), PRIORITY);
+    registerKernels();
+    trimOverhead();
+    replayGraphModels();
+    replayLayersModels();
   }
+  allowSelfAssignment();
+  speedUpNestedArrays();
+  completeTape();
   // The backend starts synchronously, so it is active when this returns.
   void setBackend(BACKEND_NAME);
 }

@@ -1,2 +1,4 @@
 // `tf.pentad`: what Pentad offers beyond TF.js and tfjs-node.
 export * from './engine';
+export {compile} from './replay/compile';
+export type {Compiled} from './replay/compile';

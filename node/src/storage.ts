@@ -27,6 +27,8 @@ export class Storage {
   declare refCount: number;
   /** Whether a variable has taken this value and no kernel has consumed it since. */
   declare isNewlyAssigned: boolean;
+  /** What TF.js's engine knows of it; see overhead.ts. */
+  declare engineInfo: unknown;
 
   // Fields are assigned here rather than declared with the class, which V8 does more slowly.
   constructor(handle: Handle, dtype: DataType, size: number) {
@@ -35,6 +37,7 @@ export class Storage {
     this.size = size;
     this.refCount = 1;
     this.isNewlyAssigned = false;
+    this.engineInfo = undefined;
     liveCount++;
   }
 }

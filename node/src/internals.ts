@@ -1,0 +1,71 @@
+// The parts of TF.js's engine that Pentad replaces or calls, most of which its types keep private.
+import {engine, KernelBackend, NamedAttrMap, Tensor, TensorContainer, TensorInfo} from '@tensorflow/tfjs';
+
+export type NamedTensors = Record<string, Tensor>;
+export type InputGradients = Record<string, () => Tensor>;
+
+export interface TapeNode {
+  kernelName: string;
+  inputs: NamedTensors;
+  outputs: Tensor[];
+  saved: Tensor[];
+  gradient?: (dys: Array<Tensor|undefined>) => InputGradients;
+}
+
+/** A call of a function made by `tf.customGrad`. A call of a registered kernel has no `forwardFunc`. */
+export interface KernelInvocation {
+  inputs: NamedTensors;
+  forwardFunc?: (backend: KernelBackend, save: (tensors: Tensor[]) => void) => Tensor;
+  backwardsFunc?: unknown;
+}
+
+interface Scope {
+  id: number;
+  name: string;
+  track: Tensor[];
+}
+
+export interface EngineInternals {
+  backend: KernelBackend;
+  backendInstance: KernelBackend|null;
+  backendName: string;
+  ENV: {getBool(flag: string): boolean};
+  state: {
+    activeScope: Scope|null,
+    scopeStack: Scope[],
+    activeTape: TapeNode[]|null,
+    gradientDepth: number,
+    kernelDepth: number,
+    numTensors: number,
+    profiling: boolean,
+    tensorInfo: Pick<WeakMap<object, unknown>, 'get'|'has'|'delete'>&{set(key: object, info: unknown): unknown},
+  };
+
+  runKernel(name: string, inputs: NamedTensors, attrs?: NamedAttrMap): Tensor|Tensor[];
+  runKernelFunc(invocation: KernelInvocation): Tensor|Tensor[];
+  makeTensorFromTensorInfo(info: TensorInfo, backend?: KernelBackend): Tensor;
+  nextTensorId(): number;
+
+  startScope(name?: string): void;
+  endScope(result?: TensorContainer): void;
+  track(tensor: Tensor): Tensor;
+
+  isTapeOn(): boolean;
+  startTape(): void;
+  endTape(): void;
+  getTensorsForGradient(name: string, inputs: NamedTensors, outputs: Tensor[]): Tensor[];
+  saveTensorsForBackwardMode(tensors: Tensor[]): Tensor[];
+  addTapeNode(
+      name: string, inputs: NamedTensors, outputs: Tensor[], gradient: unknown, saved: Tensor[],
+      attrs?: NamedAttrMap): void;
+  gradients(f: () => Tensor, xs: Tensor[], dy?: Tensor, allowNoGradients?: boolean):
+      {value: Tensor, grads: Array<Tensor|undefined>};
+}
+
+/** There is one engine in a JavaScript environment, however many copies of TF.js it holds. */
+export const ENGINE = engine() as unknown as EngineInternals;
+
+/** Whether TF.js is watching each kernel, for `tf.profile` or debug mode. */
+export function isInstrumented(): boolean {
+  return ENGINE.state.profiling || ENGINE.ENV.getBool('DEBUG');
+}

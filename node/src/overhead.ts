@@ -1,0 +1,80 @@
+// Shorter paths through TF.js's engine, which otherwise costs more than a small op does. Behaviour is the same.
+import {getKernel, KernelFunc, Tensor, TensorInfo} from '@tensorflow/tfjs';
+
+import {PentadBackend} from './backend';
+import {ENGINE, EngineInternals, isInstrumented} from './internals';
+import {replaceMethod} from './replace';
+import {Storage} from './storage';
+
+type EngineInfos = EngineInternals['state']['tensorInfo'];
+
+/** Keeps the engine's record of a storage on the storage. A WeakMap is slow to fill and to collect. */
+class InlineInfos implements EngineInfos {
+  constructor(private readonly others: EngineInfos) {}
+
+  get(dataId: object): unknown {
+    return dataId instanceof Storage ? dataId.engineInfo : this.others.get(dataId);
+  }
+
+  has(dataId: object): boolean {
+    return this.get(dataId) !== undefined;
+  }
+
+  set(dataId: object, info: unknown): void {
+    if (dataId instanceof Storage) dataId.engineInfo = info;
+    else this.others.set(dataId, info);
+  }
+
+  delete(dataId: object): boolean {
+    if (!(dataId instanceof Storage)) return this.others.delete(dataId);
+    dataId.engineInfo = undefined;
+    return true;
+  }
+}
+
+/** A user's kernel may return a whole tensor. */
+function toTensor(output: TensorInfo): Tensor {
+  return 'rank' in output ? output as Tensor : ENGINE.makeTensorFromTensorInfo(output);
+}
+
+const directRunKernel = (original: EngineInternals['runKernel']): EngineInternals['runKernel'] =>
+  (name, inputs, attrs) => {
+    const {backendInstance: backend, state} = ENGINE;
+    const isPlain = backend instanceof PentadBackend && !isInstrumented();
+    const kernelFunc: KernelFunc|undefined = isPlain ? getKernel(name, ENGINE.backendName)?.kernelFunc : undefined;
+    if (kernelFunc === undefined) return original.call(ENGINE, name, inputs, attrs);
+
+    const isTapeOn = ENGINE.isTapeOn();
+    state.kernelDepth++;
+    try {
+      const output = kernelFunc({inputs, attrs, backend: backend!});
+      const result = Array.isArray(output) ? output.map(toTensor) : toTensor(output);
+      if (isTapeOn) {
+        const outputs = Array.isArray(result) ? result : [result];
+        const saved = ENGINE.saveTensorsForBackwardMode(ENGINE.getTensorsForGradient(name, inputs, outputs));
+        ENGINE.addTapeNode(name, inputs, outputs, undefined, saved, attrs);
+      }
+      return result;
+    } finally {
+      state.kernelDepth--;
+    }
+  };
+
+/** Every op ends a scope, nearly always with one tensor, for which TF.js builds two sets and two lists. */
+const directEndScope = (original: EngineInternals['endScope']): EngineInternals['endScope'] => (result) => {
+  if (!(result instanceof Tensor)) return original.call(ENGINE, result);
+  const {state} = ENGINE;
+  const scope = state.activeScope!;
+  for (const tensor of scope.track) {
+    if (!tensor.kept && tensor.id !== result.id) tensor.dispose();
+  }
+  state.scopeStack.pop();
+  state.activeScope = state.scopeStack.at(-1) ?? null;
+  if (!result.kept && result.scopeId === scope.id) ENGINE.track(result);
+};
+
+export function trimOverhead(): void {
+  ENGINE.state.tensorInfo = new InlineInfos(ENGINE.state.tensorInfo);
+  replaceMethod(ENGINE, 'runKernel', 'overhead', directRunKernel);
+  replaceMethod(ENGINE, 'endScope', 'overhead', directEndScope);
+}

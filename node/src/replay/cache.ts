@@ -1,0 +1,126 @@
+// Decides, call by call, whether to replay a function, capture it or just call it.
+import {Tensor} from '@tensorflow/tfjs';
+
+import {PentadBackend} from '../backend';
+import {ENGINE, isInstrumented} from '../internals';
+import {capture, Recording} from './capture';
+
+/** A tensor, or a list or plain object of tensors. */
+export type Results = Tensor|Tensor[]|Record<string, Tensor>;
+
+type Body<Result> = (tensors: Tensor[]) => Result;
+type Assemble = (tensors: Tensor[]) => Results;
+
+/** How many lists of argument shapes one function keeps recordings for. */
+const MAX_ENTRIES = 16;
+/** A recording that was replayed this often has repaid its capture. */
+const REPLAYS_TO_REPAY = 2;
+const LONGEST_PAUSE = 1024;
+
+/** Whether calls may be captured or replayed now. A tape, a profiler and an outer capture must see each op. */
+export function canReplay(): boolean {
+  const backend = ENGINE.backendInstance;
+  return backend instanceof PentadBackend && !backend.observation && ENGINE.state.gradientDepth === 0 &&
+      !isInstrumented();
+}
+
+/** Replay takes live tensors of numbers. For anything else, the function itself knows the right answer or error. */
+export function isReplayArgument(value: unknown): value is Tensor {
+  return value instanceof Tensor && !value.isDisposed && value.dtype !== 'string';
+}
+
+/** Returns the tensors of a result, and a function that puts others in their places. */
+function takeApart(results: Results): [Tensor[], Assemble] {
+  if (results instanceof Tensor) return [[results], ([tensor]) => tensor];
+  const isContainer = typeof results === 'object' && results !== null && !(results instanceof Promise);
+  if (!isContainer || !Object.values(results).every((value) => value instanceof Tensor)) {
+    throw new Error('compile: the function must return a tensor, or a list or object of tensors');
+  }
+  if (Array.isArray(results)) return [results, (tensors) => tensors];
+  const names = Object.keys(results);
+  return [Object.values(results), (tensors) => Object.fromEntries(names.map((name, i) => [name, tensors[i]]))];
+}
+
+class Entry {
+  private recording: Recording|undefined;
+  private assemble!: Assemble;
+  private replays = 0;
+  /** Plain calls between captures. It grows while they are wasted, as when fit alternates with predict. */
+  private pause = 0;
+  private pauseLeft = 0;
+
+  run(backend: PentadBackend, tensors: Tensor[], body: Body<Results>): Results {
+    if (this.recording) {
+      const outputs = this.recording.replay(backend, tensors);
+      if (outputs) {
+        this.replays++;
+        return this.assemble(outputs);
+      }
+      this.retire();
+    }
+    if (this.pauseLeft > 0) {
+      this.pauseLeft--;
+      return body(tensors);
+    }
+    const {outputs, recording} = capture(backend, tensors, (parameters) => {
+      const [results, assemble] = takeApart(body(parameters));
+      this.assemble = assemble;
+      return results;
+    });
+    this.recording = recording;
+    if (!recording) this.retire();
+    return this.assemble(outputs);
+  }
+
+  retire(): void {
+    if (this.pauseLeft > 0) return;
+    this.recording?.drop();
+    this.recording = undefined;
+    const wasWasted = this.replays < REPLAYS_TO_REPAY;
+    this.pauseLeft = wasWasted ? this.pause : 0;
+    this.pause = wasWasted ? Math.min(2 * this.pause + 1, LONGEST_PAUSE) : 0;
+    this.replays = 0;
+  }
+}
+
+/** The recordings of one model or function, the least recently used first. */
+export class ReplayCache {
+  private readonly entries = new Map<string, Entry>();
+  private newest: Entry|undefined;
+
+  /** Gives what `body(tensors)` would. `variant` stands for all else that it depends on. Needs `canReplay()`. */
+  run<Result extends Results>(variant: string, tensors: Tensor[], body: Body<Result>): Result {
+    const entry = this.entryFor(keyOf(variant, tensors));
+    return entry.run(ENGINE.backendInstance as PentadBackend, tensors, body) as Result;
+  }
+
+  /** Drops the recordings, and remembers which of them were wasted. */
+  invalidate(): void {
+    for (const entry of this.entries.values()) entry.retire();
+  }
+
+  clear(): void {
+    this.invalidate();
+    this.entries.clear();
+  }
+
+  private entryFor(key: string): Entry {
+    const entry = this.entries.get(key) ?? new Entry();
+    if (entry === this.newest) return entry;
+    this.newest = entry;
+    this.entries.delete(key);
+    this.entries.set(key, entry);
+    if (this.entries.size > MAX_ENTRIES) {
+      const [[oldestKey, oldest]] = this.entries;
+      oldest.retire();
+      this.entries.delete(oldestKey);
+    }
+    return entry;
+  }
+}
+
+function keyOf(variant: string, tensors: Tensor[]): string {
+  let key = variant;
+  for (const {dtype, shape} of tensors) key += `;${dtype}[${shape.join()}]`;
+  return key;
+}

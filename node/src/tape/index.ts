@@ -1,0 +1,16 @@
+// Closes the holes in TF.js's automatic differentiation.
+import {replaceBackpropagation} from './backpropagation';
+import {unfuseWhereNeeded} from './fused';
+import {registerIndexingRules} from './indexing_rules';
+import {registerProductRules} from './product_rules';
+import {recordForHigherOrders} from './recording';
+import {registerWindowRules} from './window_rules';
+
+export function completeTape(): void {
+  recordForHigherOrders();
+  replaceBackpropagation();
+  unfuseWhereNeeded();
+  registerIndexingRules();
+  registerProductRules();
+  registerWindowRules();
+}
