@@ -91,7 +91,7 @@ void copyBools(To* __restrict target, const From* __restrict source, int64_t cou
 Tensor Tensor::fromBytes(std::span<const std::byte> bytes, Shape shape, DType dtype) {
   const int64_t size = checkedSize("tensor", shape);
   if (bytes.size() != byteSizeOf(dtype, size)) {
-    fail("tensor", "{} {} needs {} bytes, but got {}", toString(dtype), toString(shape),
+    fail("tensor", "{} {} needs {} bytes, but got {}", pentad::toString(dtype), pentad::toString(shape),
          byteSizeOf(dtype, size), bytes.size());
   }
   return runtime::fromHost("tensor", dtype, std::move(shape), [&](Word* words) {
@@ -103,7 +103,7 @@ Tensor Tensor::fromBytes(std::span<const std::byte> bytes, Shape shape, DType dt
 Tensor Tensor::fromStrings(std::vector<std::string> strings, Shape shape) {
   const int64_t size = checkedSize("tensor", shape);
   if (size != std::ssize(strings)) {
-    fail("tensor", "shape {} needs {} strings, but got {}", toString(shape), size, strings.size());
+    fail("tensor", "shape {} needs {} strings, but got {}", pentad::toString(shape), size, strings.size());
   }
   auto storage = std::make_shared<runtime::Storage>();
   storage->words = size;
@@ -142,7 +142,7 @@ void Tensor::copyTo(std::span<std::byte> bytes) const {
 }
 
 const std::vector<std::string>& Tensor::strings() const {
-  if (dtype() != DType::String) fail("strings", "needs a string tensor, but got {}", toString(dtype()));
+  if (dtype() != DType::String) fail("strings", "needs a string tensor, but got {}", pentad::toString(dtype()));
   return node().storage->strings;
 }
 
