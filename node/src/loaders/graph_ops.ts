@@ -1,6 +1,7 @@
 // Graph ops that tfjs-converter lacks.
 import * as tf from '@tensorflow/tfjs';
 
+import {allowOpReplay} from '../replay/graph_model';
 import {convolveGroups, toChannelsFirst, toChannelsLast} from './channels';
 
 type GraphOp = (node: tf.GraphNode) => tf.Tensor;
@@ -71,5 +72,8 @@ const OPS: Record<string, GraphOp> = {
 };
 
 export function registerGraphOps(): void {
-  for (const [name, op] of Object.entries(OPS)) tf.registerOp(name, (node) => tf.tidy(() => op(node)));
+  for (const [name, op] of Object.entries(OPS)) {
+    tf.registerOp(name, (node) => tf.tidy(() => op(node)));
+    allowOpReplay(name);
+  }
 }

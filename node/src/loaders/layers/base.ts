@@ -2,6 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 
 import {replaceMethod} from '../../replace';
+import {allowClassReplay} from '../../replay/layers_model';
 
 export type Config = tf.serialization.ConfigDict;
 export type Kwargs = {training?: boolean; mask?: tf.Tensor|null};
@@ -94,12 +95,14 @@ export function layerOf<Settings>(transform: Transform<Settings>): LayerClass {
 /** Adds a class that TF.js lacks, unless the program has registered its own. */
 export function addClass(className: string, layer: LayerClass): void {
   Object.assign(layer, {className});
+  allowClassReplay(layer);
   registry[className] ??= [layer as never, (cls, config) => new cls(config)];
 }
 
 /** Has `layer` stand in for one of TF.js's classes, only for the settings that TF.js refuses or ignores. */
 export function extendClass(className: string, applies: (config: Config) => unknown, layer: LayerClass): void {
   Object.assign(layer, {className});
+  allowClassReplay(layer);
   replaceMethod(registry[className], 1, 'more settings', (fromConfig) => (cls, config, ...rest) =>
     (applies(config) ? new layer(config) as never : fromConfig(cls, config, ...rest)));
 }
