@@ -31,3 +31,7 @@ endif()
 if(PENTAD_BUILD_NODE)
   add_subdirectory(node)
 endif()
+
+if(PENTAD_BUILD_BENCHMARKS)
+  add_subdirectory(bench/primitives)
+endif()
