@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "cpu/map_evaluator.h"
+#include "device/memory.h"
 #include "harness.h"
 
 namespace pentad::cpu {
@@ -152,7 +153,7 @@ TEST_P(Movement, RectanglesInPlace) {
 
     std::vector<const Word*> inputs;
     for (size_t i = 0; i < test.inputs.size(); ++i) {
-      test.inputs[i].resize(test.inputs[i].size() + kMaxLanes);
+      test.inputs[i].resize(test.inputs[i].size() + device::kSlackWords);
       inputs.push_back(test.inputs[i].data() + test.offsets[i]);
     }
     Words second(test.inputs[0].size());

@@ -249,8 +249,8 @@ HWY_INLINE Angle splitAngle(Floats x) {
 
 HWY_INLINE Floats sineAfterTurning(const Angle& angle, int32_t extraQuarters) {
   const Ints quarters = angle.quarters + splat(extraQuarters);
-  const Floats value =
-      hn::IfNegativeThenElse(fromBits(hn::ShiftLeft<31>(quarters)), angle.cosine, angle.sine);
+  const FloatMask isOdd = hn::RebindMask(kFloats, hn::TestBit(quarters, splat(1)));
+  const Floats value = hn::IfThenElse(isOdd, angle.cosine, angle.sine);
   return hn::Xor(value, hn::And(fromBits(hn::ShiftLeft<30>(quarters)), hn::SignBit(kFloats)));
 }
 
