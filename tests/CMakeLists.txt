@@ -6,6 +6,9 @@ target_include_directories(pentad_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src 
 target_link_libraries(pentad_test_support PUBLIC pentad hwy::hwy GTest::gmock)
 # Optimising test bodies would cost more build time than it saves in running them.
 target_compile_options(pentad_test_support PUBLIC -Og)
+# main.cc must see the same list of SIMD targets as the kernels.
+target_compile_definitions(pentad_test_support PRIVATE $<TARGET_PROPERTY:pentad_cpu,INTERFACE_COMPILE_DEFINITIONS>)
+set(everyTargetSuites ops autograd)
 
 # Each folder of *_test.cc files is one program, named <folder>_test.
 file(GLOB testFiles CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
@@ -15,5 +18,9 @@ foreach(suite ${suites})
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cc)
   add_executable(${suite}_test ${sources})
   target_link_libraries(${suite}_test PRIVATE pentad_test_support)
-  add_test(NAME ${suite} COMMAND ${suite}_test)
+  set(flags)
+  if(suite IN_LIST everyTargetSuites)
+    set(flags --every_target)
+  endif()
+  add_test(NAME ${suite} COMMAND ${suite}_test ${flags})
 endforeach()
