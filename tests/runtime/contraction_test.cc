@@ -1,0 +1,81 @@
+// What fast convolution and matrix multiplication may not cost: accuracy, locality and repeatability.
+#include "runtime/fixtures.h"
+
+namespace pentad {
+namespace {
+
+using ContractionTest = TestInMode<EvalMode::Auto>;
+
+/// Filter shapes that reach each variant of Winograd's method.
+const std::vector<Shape> kFilters = {{3, 3, 32, 40}, {5, 5, 24, 32}, {1, 3, 67, 64}, {3, 1, 64, 70},
+                                     {1, 5, 40, 40}, {5, 1, 40, 40}, {1, 7, 48, 33}, {7, 1, 48, 48}};
+
+/// The definition: a sum over the taps of shifted pointwise products.
+Tensor convolveByTaps(const Tensor& x, const Tensor& filter) {
+  const Shape& taps = filter.shape();
+  const Shape size = {-1, x.shape()[1] - taps[0] + 1, x.shape()[2] - taps[1] + 1, -1};
+  Tensor total = scalar(0);
+  for (int64_t tap = 0; tap < taps[0] * taps[1]; ++tap) {
+    const int64_t row = tap / taps[1];
+    const int64_t column = tap % taps[1];
+    total = total + matMul(slice(x, {0, row, column, 0}, size), slice(filter, {row, column}, {1, 1}));
+  }
+  return total;
+}
+
+TEST_F(ContractionTest, WinogradStaysAccurateOnInputsWithAnOffset) {
+  for (const Shape& shape : kFilters) {
+    for (int64_t side : {11, 26}) {
+      const Tensor x = noise({1, side, side + 3, shape[2]}) + 1;
+      const Tensor filter = noise(shape, 2);
+      EXPECT_TRUE(isClose(tanh(conv2d(x, filter) * 0.01).data<float>(),
+                          tanh(convolveByTaps(x, filter) * 0.01).data<float>(), 2e-5f))
+          << toString(shape);
+    }
+  }
+}
+
+TEST_F(ContractionTest, ANonFiniteInputReachesOnlyTheOutputsThatDependOnIt) {
+  std::vector<Shape> filters = kFilters;
+  filters.insert(filters.end(), {{3, 3, 3, 16}, {3, 3, 13, 1}, {1, 1, 5, 7}});
+  for (const Shape& shape : filters) {
+    const Shape imageShape = {1, 24, 24, shape[2]};
+    std::vector<float> values = noise(imageShape).data<float>();
+    values[(9 * 24 + 10) * shape[2]] = NAN;
+    values[(20 * 24 + 3) * shape[2] + 1] = INFINITY;
+    const Tensor x = tensor(values, imageShape);
+    const Tensor filter = noise(shape, 2);
+    EXPECT_TRUE(isClose(conv2d(x, filter).data<float>(), convolveByTaps(x, filter).data<float>(), 1e-4f))
+        << toString(shape);
+  }
+}
+
+TEST_F(ContractionTest, ResultsAreTheSameForAnyThreadCountAndOnceWeightsArePacked) {
+  const Tensor x = noise({2, 19, 21, 48});
+  const Tensor wide = noise({3, 3, 48, 56}, 2);
+  const Tensor depthwise = noise({5, 5, 48, 1}, 3);
+  const Tensor dense = noise({912, 300}, 4);
+  const auto results = [&] {
+    std::vector<std::vector<float>> all;
+    for (int64_t stride : {1, 2}) {
+      const WindowOptions options{.strides = stride, .pad = Padding::Same};
+      for (const Tensor& y : {conv2d(x, wide, options), depthwiseConv2d(x, depthwise, options)})
+        all.push_back(y.data<float>());
+      const Tensor dy = conv2d(x, wide, options);
+      all.push_back(conv2DBackpropInput(x.shape(), dy, wide, options).data<float>());
+      all.push_back(conv2DBackpropFilter(x, dy, wide.shape(), options).data<float>());
+    }
+    for (int64_t rows : {1, 3, 42})
+      all.push_back(matMul(slice(reshape(x, {42, 912}), 0, rows), dense).data<float>());
+    return all;
+  };
+  setThreadCount(1);
+  const auto expected = results();
+  for (int threads : {2, 3, 8}) {
+    setThreadCount(threads);
+    EXPECT_TRUE(results() == expected) << threads << " threads";
+  }
+}
+
+}  // namespace
+}  // namespace pentad

@@ -1,0 +1,106 @@
+// When and where pending work runs, and what it keeps alive.
+#include <future>
+#include <thread>
+
+#include "base/parallel.h"
+#include "runtime/fixtures.h"
+#include "runtime/storage.h"
+
+namespace pentad {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+using SchedulingTest = TestInMode<EvalMode::Auto>;
+
+constexpr int64_t kMebibyte = 1 << 20;
+
+TEST_F(SchedulingTest, TinyReadyOpsRunAtOnceAndReadingThemFlushesNothing) {
+  const Tensor pending = exp(noise({1000}));
+  EXPECT_THAT((tensor({1, 2}) + 1).data<float>(), testing::ElementsAre(2, 3));
+  EXPECT_FALSE(runtime::isSettled(*pending.node().storage));
+}
+
+TEST_F(SchedulingTest, ABadPendingIndexFailsOnlyTheReadsThatDependOnIt) {
+  const Tensor table = noise({1000});
+  const Tensor bad = gather(table, cast(fill({1000}, 1000), DType::Int32));
+  const Tensor downstream = bad + 1;
+  const Tensor unrelated = table * 0;
+  EXPECT_THAT(unrelated.data<float>(), Each(0));
+  const Tensor later = sum(downstream);
+  const Tensor laterUnrelated = unrelated + 1;
+  for (const Tensor& failed : {bad, downstream, later}) {
+    EXPECT_THAT([&] { failed.data<float>(); }, ThrowsMessage<Error>(HasSubstr("ather")));
+  }
+  EXPECT_THAT(laterUnrelated.data<float>(), Each(1));
+}
+
+TEST_F(SchedulingTest, ALongChainNeedsNoDeepStack) {
+  Tensor x = zeros({300});
+  for (int step = 0; step < 100000; ++step) x = x + 1;
+  EXPECT_THAT(x.data<float>(), Each(100000));
+}
+
+TEST_F(SchedulingTest, ALoopThatNeverReadsKeepsFlatMemory) {
+  const std::vector<float> frame(kMebibyte / sizeof(float), 1.0f);
+  const int64_t before = memoryUsage().bytesInUse;
+  int64_t peak = 0;
+  Tensor total = scalar(0);
+  for (int step = 0; step < 1500; ++step) {
+    total = total + mean(tensor(frame));
+    peak = std::max(peak, memoryUsage().bytesInUse - before);
+  }
+  EXPECT_LT(peak, 400 * kMebibyte);
+  EXPECT_EQ(total.item<float>(), 1500);
+}
+
+TEST_F(SchedulingTest, DroppingEveryHandleFreesTheMemory) {
+  synchronize();
+  const int64_t before = memoryUsage().bytesInUse;
+  square(tensor(std::vector<float>(16 * kMebibyte, 2.0f))).data<float>();
+  EXPECT_LT(memoryUsage().bytesInUse - before, 4 * kMebibyte);
+}
+
+TEST_F(SchedulingTest, WhenReadyComputesALongJobOnAnotherThread) {
+  const Tensor product = matMul(ones({700, 700}), ones({700, 700}));
+  std::promise<std::thread::id> called;
+  ASSERT_FALSE(whenReady(product, [&] { called.set_value(std::this_thread::get_id()); }));
+  EXPECT_NE(called.get_future().get(), std::this_thread::get_id());
+  EXPECT_TRUE(whenReady(product, [] { FAIL(); }));
+  EXPECT_THAT(product.data<float>(), Each(700));
+}
+
+TEST_F(SchedulingTest, ThreadsShareEachOthersPendingTensors) {
+  Tensor fromEndedThread;
+  std::thread([&] { fromEndedThread = ones({64, 64}) * 2; }).join();
+  const Tensor fromThisThread = ones({64, 64}) * 3;
+  std::vector<std::future<float>> sums;
+  for (int thread = 0; thread < 6; ++thread) {
+    sums.push_back(std::async(std::launch::async, [&, thread] {
+      float total = 0;
+      for (int round = 0; round < 20; ++round)
+        total += max(matMul(fromEndedThread, fromThisThread) + thread).item<float>();
+      return total;
+    }));
+  }
+  for (int thread = 0; thread < 6; ++thread) EXPECT_EQ(sums[thread].get(), 20 * (6 * 64 + thread));
+}
+
+TEST_F(SchedulingTest, ThePoolRunsEachTaskOnceAndPassesOnExceptions) {
+  setThreadCount(5);
+  for (int64_t count : {0, 1, 2, 7, 1000}) {
+    std::vector<std::atomic<int>> runs(count);
+    parallelFor(count, [&](int64_t outer) { parallelFor(2, [&](int64_t) { ++runs[outer]; }); });
+    EXPECT_TRUE(std::all_of(runs.begin(), runs.end(), [](const auto& each) { return each == 2; }));
+  }
+  const auto failOnce = [](int64_t task) {
+    if (task == 77) throw Error("task 77");
+  };
+  EXPECT_THAT([&] { parallelFor(100, failOnce); }, ThrowsMessage<Error>(HasSubstr("task 77")));
+  EXPECT_THAT([] { setThreadCount(0); }, ThrowsMessage<Error>(HasSubstr("setThreadCount")));
+}
+
+}  // namespace
+}  // namespace pentad
