@@ -4,6 +4,7 @@ import {KernelFunc, NamedAttrMap, registerKernel, TensorInfo, util} from '@tenso
 import {addonAs} from './addon';
 import {BACKEND_NAME, PentadBackend} from './backend';
 import {Handle, message, Reply} from './message';
+import {RunKernel, SPEC_DEMANDS} from './spec_demands';
 import {Storage, takeTensors} from './storage';
 
 const addon = addonAs<{
@@ -120,6 +121,25 @@ function reshape(backend: PentadBackend, x: TensorInfo, wanted: number[]): Tenso
 
 type Run = (backend: PentadBackend, inputs: Record<string, TensorInfo>, attrs: NamedAttrMap) => TensorInfo|TensorInfo[];
 
+/** Gives `demand` the use of the plain kernels, and frees what it does not return. */
+function meeting(demand: (typeof SPEC_DEMANDS)[string], name: string, kernels: Map<string, Run>): Run {
+  return (backend, inputs, attrs) => {
+    const made: TensorInfo[] = [];
+    let result: TensorInfo|undefined;
+    const run: RunKernel = (kernel, kernelInputs, kernelAttrs) => {
+      made.push(kernels.get(kernel)!(backend, kernelInputs, kernelAttrs as NamedAttrMap) as TensorInfo);
+      return made[made.length - 1];
+    };
+    try {
+      return result = demand(run, name, inputs, attrs as never);
+    } finally {
+      for (const output of made) {
+        if (output !== result) backend.disposeData(output.dataId);
+      }
+    }
+  };
+}
+
 export function registerKernels(): void {
   const kernels = new Map<string, Run>();
   addon.listKernels().forEach(({name, returnsList}, index) => {
@@ -138,7 +158,8 @@ export function registerKernels(): void {
     return attrs.dtype === x.dtype ? share(backend, x, x.shape) : cast(backend, inputs, attrs);
   });
 
-  for (const [kernelName, run] of kernels) {
+  for (const [kernelName, plain] of kernels) {
+    const run = kernelName in SPEC_DEMANDS ? meeting(SPEC_DEMANDS[kernelName], kernelName, kernels) : plain;
     const kernelFunc: KernelFunc = ({backend, inputs, attrs}) =>
       run(backend as PentadBackend, inputs as Record<string, TensorInfo>, attrs!);
     registerKernel({kernelName, backendName: BACKEND_NAME, kernelFunc});

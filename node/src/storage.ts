@@ -27,6 +27,8 @@ export class Storage {
   declare refCount: number;
   /** Whether a variable has taken this value and no kernel has consumed it since. */
   declare isNewlyAssigned: boolean;
+  /** The places that a list of strings left unset. TF.js reads them back as unset. */
+  declare gaps?: number[];
   /** What TF.js's engine knows of it; see overhead.ts. */
   declare engineInfo: unknown;
 
@@ -87,22 +89,30 @@ function writeNumbers(values: TypedArray, shape: readonly number[], dtype: Numer
   return addon.write();
 }
 
-function writeStrings(values: Array<Uint8Array|string|undefined>, shape: readonly number[]): Handle {
+function writeStrings(values: Array<Uint8Array|string|undefined>, shape: readonly number[]): Storage {
   const bytes = Array.from(values, (value) => (ArrayBuffer.isView(value) ? value : Buffer.from(value ?? '')));
   message.start().list(shape);
-  return addon.writeStrings(bytes);
+  const storage = new Storage(addon.writeStrings(bytes), 'string', bytes.length);
+  storage.gaps = [...bytes.keys()].filter((i) => !(i in values));
+  return storage;
+}
+
+function readStrings(gaps: number[] = []): Uint8Array[] {
+  const values = addon.readStrings();
+  for (const i of gaps) Reflect.deleteProperty(values, i);
+  return values;
 }
 
 /** Copies the values, since the caller may reuse its array. */
 export function write(values: Values, shape: readonly number[], dtype: DataType): Storage {
-  const handle = dtype === 'string' ? writeStrings(values as Uint8Array[], shape) :
-                                      writeNumbers(values as TypedArray, shape, dtype);
+  if (dtype === 'string') return writeStrings(values as Uint8Array[], shape);
+  const handle = writeNumbers(values as TypedArray, shape, dtype);
   return new Storage(handle, dtype, dtype === 'complex64' ? values.length / 2 : values.length);
 }
 
-function readHandle(handle: Handle, {dtype, size}: Storage): Values {
+function readHandle(handle: Handle, {dtype, size, gaps}: Storage): Values {
   message.start().number(handle);
-  if (dtype === 'string') return addon.readStrings();
+  if (dtype === 'string') return readStrings(gaps);
   const tiny = SCRATCH[dtype];
   const length = dtype === 'complex64' ? 2 * size : size;
   if (length <= tiny.length) {

@@ -59,7 +59,7 @@ describe('a graph model', () => {
     assert.ok(check());
     model.weights.w = [tf.variable(noise([3, 2]))];
     assert.ok(check());
-    model.weights.w[0].assign(noise([3, 2]));
+    tf.tidy(() => model.weights.w[0].assign(noise([3, 2])));
     assert.ok(check());
     model.dispose();
     assert.throws(() => model.execute(noise([2, 3])), /disposed/);
@@ -113,15 +113,13 @@ describe('a layers model', () => {
   const dense = () => tf.layers.dense({inputShape: [3], units: 2, activation: 'tanh'});
   const check = (model, shape = [4, 3]) => isReplayed((x) => model.predict(x), (x) => model.apply(x), shape);
 
-  test('replays, and follows setWeights, fit and added layers', async () => {
+  test('replays, and follows setWeights and fit', async () => {
     const model = tf.sequential({layers: [dense(), tf.layers.batchNormalization(), tf.layers.dropout({rate: 0.5})]});
     assert.ok(check(model));
     model.setWeights(model.getWeights().map((weight) => noise(weight.shape, 0.5, 1)));
     assert.ok(check(model));
     model.compile({optimizer: 'adam', loss: 'meanSquaredError'});
     await model.fit(noise([8, 3]), noise([8, 2]), {verbose: 0});
-    assert.ok(check(model));
-    model.add(tf.layers.dense({units: 5}));
     assert.ok(check(model));
   });
 

@@ -159,7 +159,7 @@ class PerRow {
  public:
   PerRow(std::string_view op, std::string_view name, const Tensor& values) {
     checkReal(op, name, values);
-    checkRank(op, name, values, 0, 1);
+    if (values.rank() > 1) fail(op, "{} must be a scalar or vector", name);
     words_ = runtime::hostWords(values);
     dtype_ = values.dtype();
     step_ = values.rank();

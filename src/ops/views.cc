@@ -17,7 +17,6 @@ Shape shapeFrom(std::string_view name, const Tensor& lengths) {
   checkRank("broadcastArgs", name, lengths, 1);
   checkDType("broadcastArgs", name, lengths, DType::Int32);
   const std::span<const int32_t> values = runtime::hostValues<int32_t>(lengths);
-  for (int32_t length : values) checkCount("broadcastArgs", "each length", length);
   return {values.begin(), values.end()};
 }
 

@@ -70,6 +70,7 @@ AxisList Call::axes(std::string_view name) const {
   const std::span<const double> values = numbers(name);
   Axes axes(values.size());
   std::transform(values.begin(), values.end(), axes.begin(), toInteger);
+  if (!std::equal(axes.begin(), axes.end(), values.begin())) refuse(name, "must hold whole numbers");
   return axes;
 }
 

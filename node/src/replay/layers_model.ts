@@ -7,6 +7,8 @@ import {canReplay, isReplayArgument, ReplayCache} from './cache';
 type Tensors = Tensor|Tensor[];
 
 interface Predictor {
+  /** The model through which a Sequential predicts. */
+  model?: object;
   predictLoop(inputs: Tensors, batchSize?: number, verbose?: boolean): Tensors;
   dispose(): unknown;
 }
@@ -112,7 +114,7 @@ export function replayLayersModels(): void {
     return predictInBatches(tensors, batchSize, (batch) => cache.run('', batch, predictOneBatch));
   });
   replaceMethod(prototype, 'dispose', 'replay', (dispose) => function(this: Predictor) {
-    forget(this);
+    forget(this.model ?? this);
     return dispose.call(this);
   });
 }

@@ -57,11 +57,9 @@ function updatesGradient(dy: tf.Tensor, indices: tf.Tensor, updates: tf.Tensor):
 const asRows = (indices: tf.Tensor): tf.Tensor => (indices.rank > 1 ? indices : tf.reshape(indices, [-1, 1]));
 
 export function registerIndexingRules(): void {
-  for (const kernel of ['StridedSlice', 'MirrorPad']) {
-    defineRule(kernel, ['x'], (dy, {x}, attrs) => ({
-      x: () => gradientOfCopying(dy, x.shape, (positions) => runKernel(kernel, {x: positions}, attrs)),
-    }));
-  }
+  defineRule('StridedSlice', ['x'], (dy, {x}, attrs) => ({
+    x: () => gradientOfCopying(dy, x.shape, (positions) => runKernel('StridedSlice', {x: positions}, attrs)),
+  }));
   defineRule<tf.TopKAttrs, tf.Tensor[]>('TopK', ['x'], ([dy], {x, y1: indices}) => ({
     x: () => gradientOfCopying(dy, x.shape, (positions) => tf.gather(positions, indices, x.rank - 1, x.rank - 1)),
   }), [false, true]);

@@ -9,15 +9,23 @@ function sumTo(gradient: tf.Tensor, shape: number[]): tf.Tensor {
   return tf.reshape(tf.sum(gradient, tf.backend_util.getReductionAxes(shape, gradient.shape)), shape);
 }
 
-/** The letters of each operand and of the result. */
-function parseEquation(equation: string): {operands: string[], result: string} {
+const LETTERS = [...'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'];
+
+/** The letters of each operand and of the result, with unused letters in place of any ellipsis. */
+function parseEquation(equation: string, tensors: tf.Tensor[], dy: tf.Tensor): {operands: string[], result: string} {
+  const unused = LETTERS.filter((letter) => !equation.includes(letter));
   const [operands, result] = equation.replace(/\s/g, '').split('->');
-  return {operands: operands.split(','), result};
+  const spellOut = (term: string, {shape}: tf.Tensor) => term.replace('...', (_, start: number) => {
+    const sizes = shape.slice(start, start + shape.length - (term.length - '...'.length));
+    // An axis of size 1 may be broadcast, so it shares its letter with no other.
+    return sizes.map((size, axis) => (size === 1 ? unused.pop() : unused[sizes.length - 1 - axis])).join('');
+  });
+  return {operands: operands.split(',').map((term, i) => spellOut(term, tensors[i])), result: spellOut(result, dy)};
 }
 
 /** Contracts dy with the other operands, then spreads that along the axes that only this operand has. */
 function einsumGradient(dy: tf.Tensor, tensors: tf.Tensor[], equation: string, index: number): tf.Tensor {
-  const {operands, result} = parseEquation(equation);
+  const {operands, result} = parseEquation(equation, tensors, dy);
   const isOther = (_: unknown, i: number) => i !== index;
   const sources = [result, ...operands.filter(isOther)];
   const letters = [...operands[index]];
