@@ -134,7 +134,7 @@ Tensor Values::convert(std::string_view op, const Shape& shape, DType dtype) con
   const bool mixesKinds = (dtype == DType::String) != (dtype_ == DType::String);
   const bool losesImaginary = dtype_ == DType::Complex64 && dtype != DType::Complex64;
   if ((mixesKinds || losesImaginary) && product(shape) > 0) {
-    fail(op, "cannot make a {} tensor from {} values", toString(dtype), toString(dtype_));
+    fail(op, "cannot make {} from {} values", toString(dtype), toString(dtype_));
   }
   if (dtype == DType::String) return Tensor::fromStrings(strings_, shape);
   if (dtype == dtype_ && !words_.empty()) return Tensor::fromBytes(words_, shape, dtype);
