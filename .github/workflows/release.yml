@@ -49,7 +49,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           path: prebuilds
-      - run: npm ci --ignore-scripts && npx tsc -p node && npm pack --ignore-scripts
+      - run: npm ci --ignore-scripts && npm run build:js && npm pack --ignore-scripts
       - uses: actions/upload-artifact@v4
         with:
           name: package

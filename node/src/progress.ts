@@ -1,7 +1,5 @@
 // What `fit` shows with `verbose: 1`: two lines an epoch, and on a terminal a bar between them.
-import {setImmediate as yieldToEventLoop} from 'node:timers/promises';
-
-import {CustomCallback, Scalar} from '@tensorflow/tfjs';
+import {CustomCallback, nextFrame, Scalar} from '@tensorflow/tfjs';
 
 type PendingLogs = Record<string, number|Scalar>;
 
@@ -49,7 +47,7 @@ export class ProgressReporter extends CustomCallback {
       const line = `${this.bar()} ${await describe(logs)}`;
       process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || Infinity) - 1));
     }
-    await yieldToEventLoop();
+    await nextFrame();
     this.lastRedraw = performance.now();
   }
 

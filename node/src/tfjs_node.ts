@@ -8,8 +8,7 @@ import {installLayersLoader} from './loaders/layers_model';
 import {ProgressReporter} from './progress';
 import {replaceMethod} from './replace';
 import * as savedModel from './saved_model';
-import {tensorBoard} from './tensorboard/callback';
-import {summaryFileWriter} from './tensorboard/writer';
+import {summaryFileWriter, tensorBoard} from './tensorboard';
 
 /** Loads a model from, or saves one to, an HTTP server. */
 function nodeHTTPRequest(path: string, requestInit?: RequestInit, weightPathPrefix?: string): tf.io.IOHandler {

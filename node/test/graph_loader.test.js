@@ -3,6 +3,7 @@ const assert = require('node:assert/strict');
 const {test} = require('node:test');
 
 const tf = require('../..');
+const {assertClose} = require('./support/tensors');
 
 const text = (value) => ({s: Buffer.from(value).toString('base64')});
 const ints = (...list) => ({list: {i: list.map(String)}});
@@ -14,11 +15,6 @@ async function load(nodes, weights = {}) {
   const {data, specs} = await tf.io.encodeWeights(weights);
   const modelTopology = {versions: {}, node: [{name: 'x', op: 'Placeholder', attr: FLOAT}, ...constants, ...nodes]};
   return tf.loadGraphModel(tf.io.fromMemory({modelTopology, weightSpecs: specs, weightData: data}));
-}
-
-function assertClose(actual, expected) {
-  assert.deepEqual(actual.shape, expected.shape);
-  tf.test_util.expectArraysClose(actual.dataSync(), expected.dataSync(), 1e-5);
 }
 
 test('channels-first ops match channels-last ones, and are saved as they were loaded', async () => {

@@ -5,7 +5,7 @@ const {test} = require('node:test');
 const crc32 = require('crc-32');
 
 const tf = require('../..');
-const {readFixtures} = require('./fixtures');
+const {readFixtures} = require('./support/fixtures');
 
 const IMAGES = readFixtures('images.jsonl');
 const fileOf = (name) => Buffer.from(IMAGES.find((image) => image.name === name).file, 'base64');

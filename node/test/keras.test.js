@@ -3,7 +3,8 @@ const assert = require('node:assert/strict');
 const {test} = require('node:test');
 
 const tf = require('../..');
-const {readFixtures} = require('./fixtures');
+const {readFixtures} = require('./support/fixtures');
+const {assertClose} = require('./support/tensors');
 
 /** The formula of tests/fixtures/make_keras3.py. */
 function values({shape, dtype = 'float32', name = ''}, seed) {
@@ -27,18 +28,14 @@ async function savedAndLoaded(model) {
   return tf.loadLayersModel(tf.io.fromMemory({...JSON.parse(json), weightData}));
 }
 
-function assertClose(tensor, {shape, values: expected}) {
-  assert.deepEqual(tensor.shape, shape);
-  tf.test_util.expectArraysClose(tensor.dataSync(), expected, 1e-4);
-}
-
 for (const {name, modelTopology, weightSpecs, inputShapes, outputs} of readFixtures('keras3.jsonl')) {
   test(`Keras 3's '${name}' model gives Keras's outputs, also once saved again`, async () => {
     const inputs = inputShapes.map((shape, i) => values({shape}, i + 1));
     const loaded = await load(modelTopology, weightSpecs);
     for (const model of [loaded, await savedAndLoaded(loaded)]) {
       assert.deepEqual(model.outputs.map(({shape}) => shape.slice(1)), outputs.map(({shape}) => shape.slice(1)));
-      [model.predict(inputs)].flat().forEach((output, i) => assertClose(output, outputs[i]));
+      const actual = [model.predict(inputs)].flat();
+      outputs.forEach((output, i) => assertClose(actual[i], tf.tensor(output.values, output.shape), 1e-4));
     }
   });
 }
@@ -56,7 +53,7 @@ test('old class names, a bare list of layers and scoped weight names', async () 
                             batch_input_shape: [null, 2, 2, 1]}),
     layer('MaxPool2D', {name: 'conv', pool_size: 2}),
   ]}, [{name: 'net/conv1/conv/kernel:0', shape: [1, 1, 1, 1], dtype: 'float32'}]);
-  assertClose(model.predict(tf.tensor4d([-1, 2, 3, 4], [1, 2, 2, 1])), {shape: [1, 1, 1, 1], values: [4 * 3 / 32]});
+  assertClose(model.predict(tf.tensor4d([-1, 2, 3, 4], [1, 2, 2, 1])), [4 * 3 / 32]);
 });
 
 test('Keras 2 arithmetic, whose nodes lack the outer list', async () => {
@@ -66,7 +63,7 @@ test('Keras 2 arithmetic, whose nodes lack the outer list', async () => {
     layer('TFOpLambda', {name: 'b', function: 'math.subtract'}, [['_CONSTANT_VALUE', -1, 1, {y: ['a', 0, 0]}]]),
     layer('TFOpLambda', {name: 'c', function: '__operators__.add'}, [['b', 0, 0, {y: ['x', 0, 0]}]]),
   ]));
-  assertClose(model.predict(tf.tensor([[1, 2]])), {shape: [1, 2], values: [0, -3]});
+  assertClose(model.predict(tf.tensor([[1, 2]])), [0, -3]);
 });
 
 test('layers that do not connect are refused, where stock TF.js loops forever', async () => {

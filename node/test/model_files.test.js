@@ -8,7 +8,7 @@ const {test} = require('node:test');
 const {pathToFileURL} = require('node:url');
 
 const tf = require('../..');
-const {runInProcess, temporaryFolder} = require('./fixtures');
+const {runInProcess, temporaryFolder} = require('./support/fixtures');
 
 /** A model whose topology and weights both tell its size, so that a mix of two shows. */
 function artifactsOf(size) {

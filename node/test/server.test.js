@@ -8,7 +8,7 @@ const {test} = require('node:test');
 const {Worker} = require('node:worker_threads');
 
 const tf = require('../..');
-const {ROOT, runInProcess, temporaryFolder} = require('./fixtures');
+const {ROOT, runInProcess, temporaryFolder} = require('./support/fixtures');
 
 const workerScript = (main, ...args) => `(${main})(...${JSON.stringify([ROOT, ...args])})`;
 

@@ -6,7 +6,7 @@ const {test} = require('node:test');
 const Pbf = require('pbf');
 
 const tf = require('../..');
-const {runInProcess, temporaryFolder} = require('./fixtures');
+const {runInProcess, temporaryFolder} = require('./support/fixtures');
 
 /** Reads a message by a schema that maps field numbers to [name, Pbf's reader or a nested schema]. */
 function readMessage(pbf, schema, end) {

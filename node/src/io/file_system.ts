@@ -5,10 +5,13 @@ import {unescape} from 'node:querystring';
 
 import type {io} from '@tensorflow/tfjs';
 
-import {loadModel, loadTopologyAndManifest} from './load';
-import {saveModel} from './save';
-
 const SCHEME = 'file://';
+
+// Loaded on first use, to keep `require('pentad')` quick.
+/* eslint-disable @typescript-eslint/no-require-imports */
+const loading = (): typeof import('./load') => require('./load');
+const saving = (): typeof import('./save') => require('./save');
+/* eslint-enable @typescript-eslint/no-require-imports */
 
 export class NodeFileSystem implements io.IOHandler {
   protected readonly path: string|string[];
@@ -21,12 +24,13 @@ export class NodeFileSystem implements io.IOHandler {
   }
 
   load(): Promise<io.ModelArtifacts> {
-    return Array.isArray(this.path) ? loadTopologyAndManifest(this.path[0], this.path[1]) : loadModel(this.path);
+    if (Array.isArray(this.path)) return loading().loadTopologyAndManifest(this.path[0], this.path[1]);
+    return loading().loadModel(this.path);
   }
 
   async save(artifacts: io.ModelArtifacts): Promise<io.SaveResult> {
     if (Array.isArray(this.path)) throw new Error('fileSystem: a model is saved to one folder, not to multiple paths');
-    return saveModel(this.path, artifacts);
+    return saving().saveModel(this.path, artifacts);
   }
 }
 

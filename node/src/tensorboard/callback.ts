@@ -62,8 +62,3 @@ export class TensorBoardCallback extends CustomCallback {
     for (const weight of this.trained?.weights ?? []) this.writer('train').histogram(weight.name, weight.read(), step);
   }
 }
-
-/** A callback for `fit` that writes the loss and metrics to `train/` and `val/` under `logdir`. */
-export function tensorBoard(logdir = './logs', args?: TensorBoardCallbackArgs): TensorBoardCallback {
-  return new TensorBoardCallback(logdir, args);
-}

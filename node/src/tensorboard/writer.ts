@@ -94,7 +94,6 @@ function flushOrWarn(writer: SummaryFileWriter): void {
 
 const writers = new Map<string, SummaryFileWriter>();
 
-/** The one writer of a folder. It writes when more than `maxQueue` summaries wait, or one has for `flushMillis`. */
 export function summaryFileWriter(
     logdir: string, maxQueue = 10, flushMillis = 120_000, filenameSuffix = '.v2'): SummaryFileWriter {
   if (typeof logdir !== 'string' || logdir === '') {

@@ -6,7 +6,7 @@ const os = require('node:os');
 const path = require('node:path');
 const {promisify} = require('node:util');
 
-const ROOT = path.join(__dirname, '..', '..');
+const ROOT = path.join(__dirname, '..', '..', '..');
 
 function readFixtures(name) {
   const lines = fs.readFileSync(path.join(ROOT, 'tests', 'fixtures', name), 'utf8').trim().split('\n');
