@@ -26,6 +26,7 @@ endforeach()
 if(PENTAD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()
 
 if(PENTAD_BUILD_NODE)
