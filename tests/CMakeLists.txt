@@ -24,3 +24,6 @@ foreach(suite ${suites})
   endif()
   add_test(NAME ${suite} COMMAND ${suite}_test ${flags})
 endforeach()
+
+add_subdirectory(guide)
+add_subdirectory(refusals)

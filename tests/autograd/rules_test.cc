@@ -1,4 +1,6 @@
 // First and second derivatives of the core ops, against finite differences.
+#include <gtest/gtest-spi.h>
+
 #include <cmath>
 
 #include "support/reference.h"
@@ -15,6 +17,11 @@ Tensor ints(const Values& values) {
 void expectGradient(const UnaryFunction& f, const Array& x,
                     std::source_location caller = std::source_location::current()) {
   expectGradients([&](Xs xs) { return f(xs[0]); }, {x}, {}, caller);
+}
+
+TEST(Rules, TheCheckCatchesAWrongRule) {
+  const auto halfRight = [](Xs xs) { return xs[0] * stopGradient(xs[0]); };
+  EXPECT_NONFATAL_FAILURE(expectGradients(halfRight, {ramp({2})}, {.secondOrder = false}), "input 0");
 }
 
 TEST(Rules, UnaryOps) {
