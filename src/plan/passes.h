@@ -22,7 +22,8 @@ struct Usage {
 
 void removeDeadSteps(ir::Program& program);
 
-/// Makes readers of a strided copy read its source instead. Leaves the copies to removeDeadSteps.
+/// Makes readers of a strided copy read its source instead, and moves transposes to where they may cancel.
+/// Leaves the copies to removeDeadSteps.
 void foldViews(ir::Program& program);
 
 /// Makes a convolution of a zero-padded image do the padding. Leaves the Pads to removeDeadSteps.

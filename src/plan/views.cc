@@ -1,80 +1,14 @@
+// Folds views into their readers, and sinks transposes. Models converted from channels-first frameworks
+// transpose around every convolution; moved past the Maps, Pads and Concats between them, each pair cancels.
 #include <algorithm>
-#include <cstdlib>
-#include <optional>
+#include <utility>
 
 #include "base/shape.h"
+#include "plan/composition.h"
 #include "plan/passes.h"
 
 namespace pentad::plan {
 namespace {
-
-/// A strided copy: a Map with no code.
-struct View {
-  const ir::Dims& dims;
-  const ir::Strides& strides;
-  ir::Operand source;
-};
-
-/// A strided read of a view, restated as a read of the view's source. That may need finer axes.
-struct Composition {
-  ir::Dims dims;
-  ir::Strides strides;
-  std::vector<size_t> readerAxis;  ///< The reader's axis that each of `dims` is part of.
-  ir::Operand source;
-};
-
-/// Empty if the read steps across the view's rows unevenly, so that no strides can express it.
-std::optional<Composition> compose(const ir::Dims& dims, const ir::Strides& strides, int64_t offset,
-                                   const View& view) {
-  const ir::Strides rowStrides = contiguousStrides(view.dims);
-  Composition result{.source = view.source};
-  ir::Dims lowest(view.dims.size());
-  for (size_t axis = 0; axis < view.dims.size(); ++axis) {
-    lowest[axis] = offset / rowStrides[axis] % view.dims[axis];
-    result.source.offset += lowest[axis] * view.strides[axis];
-  }
-  ir::Dims highest = lowest;
-
-  for (size_t readerAxis = dims.size(); readerAxis-- > 0;) {
-    const auto prepend = [&](int64_t length, int64_t stride) {
-      result.dims.insert(result.dims.begin(), length);
-      result.strides.insert(result.strides.begin(), stride);
-      result.readerAxis.insert(result.readerAxis.begin(), readerAxis);
-    };
-    int64_t length = dims[readerAxis];
-    int64_t stride = strides[readerAxis];
-    if (length == 1 || stride == 0) {
-      prepend(length, 0);
-      continue;
-    }
-    while (length > 1) {
-      size_t axis = 0;
-      while (rowStrides[axis] > std::abs(stride)) ++axis;
-      if (stride % rowStrides[axis] != 0) return std::nullopt;
-      const int64_t step = stride / rowStrides[axis];
-      const int64_t part = std::min(length, divideRoundingUp(view.dims[axis], std::abs(step)));
-      if (part == 1 || length % part != 0) return std::nullopt;
-      (step < 0 ? lowest : highest)[axis] += (part - 1) * step;
-      if (lowest[axis] < 0 || highest[axis] >= view.dims[axis]) return std::nullopt;
-      prepend(part, step * view.strides[axis]);
-      length /= part;
-      stride *= part;
-    }
-  }
-  return result;
-}
-
-/// Restates strides over the composition's finer axes.
-ir::Strides refine(const ir::Strides& strides, const Composition& composition) {
-  ir::Strides remaining = strides;
-  ir::Strides refined(composition.dims.size());
-  for (size_t axis = refined.size(); axis-- > 0;) {
-    int64_t& stride = remaining[composition.readerAxis[axis]];
-    refined[axis] = stride;
-    stride *= composition.dims[axis];
-  }
-  return refined;
-}
 
 void foldInto(ir::Map& map, size_t input, ir::Operand& operand, const View& view) {
   const auto composition = compose(map.dims, map.inputs[input], operand.offset, view);
@@ -101,30 +35,156 @@ void foldInto(ir::MatMul& matMul, size_t input, ir::Operand& operand, const View
   operand = composition->source;
 }
 
-}  // namespace
+/// The axis that is innermost in memory, if a transposing read has it further out.
+std::optional<size_t> displacedAxis(const ir::Dims& dims, const ir::Strides& strides) {
+  if (strides.back() <= 1) return std::nullopt;
+  for (size_t axis = 0; axis + 1 < dims.size(); ++axis) {
+    if (strides[axis] == 1 && dims[axis] > 1) return axis;
+  }
+  return std::nullopt;
+}
 
-void foldViews(ir::Program& program) {
-  const Usage usage(program);
-  for (ir::Step& step : program.steps) {
+ir::Dims movedLast(ir::Dims list, size_t axis) {
+  std::rotate(list.begin() + axis, list.begin() + axis + 1, list.end());
+  return list;
+}
+
+class ViewFolder {
+ public:
+  explicit ViewFolder(ir::Program& program)
+      : program_(program), views_(program.sizes.size()), isInput_(program.sizes.size()) {
+    for (ir::ValueId input : program.inputs) isInput_[input] = true;
+  }
+
+  void add(ir::Step step) {
+    foldInputs(step);
+    if (!sinkPastMap(step) && !sinkPastPad(step) && !sinkPastConcat(step)) append(std::move(step));
+  }
+
+ private:
+  void foldInputs(ir::Step& step) const {
     for (size_t input = 0; input < step.inputs.size(); ++input) {
       ir::Operand& operand = step.inputs[input];
-      if (usage.writer[operand.value] == Usage::kNoStep) continue;
-      const ir::Step& writer = program.steps[usage.writer[operand.value]];
-      const auto* copy = std::get_if<ir::Map>(&writer.primitive);
-      if (copy == nullptr || !copy->code.empty() || copy->inputs.size() != 1) continue;
-
-      const View view{copy->dims, copy->inputs[0], writer.inputs[0]};
-      // A transpose is worth doing once, where several would read through it.
-      const bool isCheapToRepeat = std::abs(view.strides.back()) <= 1;
-      if (ir::isContiguous(view.dims, view.strides)) {
-        operand = {view.source.value, view.source.offset + operand.offset};
+      const std::optional<View>& view = views_[operand.value];
+      if (!view) continue;
+      if (ir::isContiguous(view->dims, view->strides)) {
+        operand = {view->source.value, view->source.offset + operand.offset};
       } else if (auto* matMul = std::get_if<ir::MatMul>(&step.primitive)) {
-        foldInto(*matMul, input, operand, view);
+        foldInto(*matMul, input, operand, *view);
       } else if (auto* map = std::get_if<ir::Map>(&step.primitive)) {
-        if (isCheapToRepeat || usage.hasOneReader(operand.value)) foldInto(*map, input, operand, view);
+        foldInto(*map, input, operand, *view);
       }
     }
   }
+
+  void append(ir::Step step) {
+    if (auto* map = std::get_if<ir::Map>(&step.primitive)) {
+      ir::mergeAxes(*map);
+      if (map->code.empty() && map->inputs.size() == 1)
+        views_[step.outputs[0]] = {map->dims, map->inputs[0], step.inputs[0]};
+    }
+    program_.steps.push_back(std::move(step));
+  }
+
+  /// Appends a step whose result is a new value.
+  ir::Operand appendNew(ir::Step step, int64_t words) {
+    const auto value = static_cast<ir::ValueId>(program_.sizes.size());
+    program_.sizes.push_back(words);
+    views_.emplace_back();
+    isInput_.push_back(false);
+    step.outputs = {value};
+    foldInputs(step);
+    append(std::move(step));
+    return {value};
+  }
+
+  /// Appends `step`, which now computes its `dims` with `axis` last, and a transpose back to its output.
+  void appendTransposed(ir::Step step, const ir::Dims& dims, size_t axis) {
+    const ir::ValueId output = step.outputs[0];
+    ir::Strides strides = contiguousStrides(movedLast(dims, axis));
+    std::rotate(strides.begin() + axis, strides.end() - 1, strides.end());
+    const ir::Operand result = appendNew(std::move(step), product(dims));
+    append({ir::Map{dims, {strides}, {}, {0}}, {result}, {output}});
+  }
+
+  /// How the source of a view is read, when an operand is seen as `dims`.
+  std::optional<Composition> readOf(const ir::Operand& operand, const ir::Dims& dims) const {
+    const std::optional<View>& view = views_[operand.value];
+    if (!view) return std::nullopt;
+    auto read = compose(dims, contiguousStrides(dims), operand.offset, *view);
+    return read && read->dims == dims ? read : std::nullopt;
+  }
+
+  ir::Operand copyWithAxisLast(const Composition& read, size_t axis) {
+    const ir::Map copy{movedLast(read.dims, axis), {movedLast(read.strides, axis)}, {}, {0}};
+    return appendNew({copy, {read.source}}, product(read.dims));
+  }
+
+  bool sinkPastMap(ir::Step& step) {
+    auto* map = std::get_if<ir::Map>(&step.primitive);
+    if (map == nullptr || map->code.empty() || step.outputs.size() != 1) return false;
+    std::optional<size_t> axis;
+    for (size_t input = 0; input < map->inputs.size(); ++input) {
+      const ir::Strides& strides = map->inputs[input];
+      if (std::find(strides.begin(), strides.end(), 0) != strides.end()) continue;
+      // With no kernel before it to join, the Map does the transpose best itself.
+      const std::optional<size_t> own = displacedAxis(map->dims, strides);
+      if (!own || (axis && own != axis) || isInput_[step.inputs[input].value]) return false;
+      axis = own;
+    }
+    if (!axis) return false;
+    const ir::Dims dims = std::exchange(map->dims, movedLast(map->dims, *axis));
+    for (ir::Strides& strides : map->inputs) strides = movedLast(strides, *axis);
+    appendTransposed(std::move(step), dims, *axis);
+    return true;
+  }
+
+  bool sinkPastPad(ir::Step& step) {
+    auto* pad = std::get_if<ir::Pad>(&step.primitive);
+    const auto read = pad == nullptr ? std::nullopt : readOf(step.inputs[0], pad->dims);
+    const auto axis = read ? displacedAxis(read->dims, read->strides) : std::nullopt;
+    if (!axis) return false;
+    ir::Dims padded = pad->dims;
+    for (size_t each = 0; each < padded.size(); ++each) padded[each] += pad->before[each] + pad->after[each];
+    for (ir::Dims* list : {&pad->dims, &pad->before, &pad->after}) *list = movedLast(*list, *axis);
+    step.inputs[0] = copyWithAxisLast(*read, *axis);
+    appendTransposed(std::move(step), padded, *axis);
+    return true;
+  }
+
+  /// Joining transposed [rows, channels, pixels] along their channels.
+  bool sinkPastConcat(ir::Step& step) {
+    constexpr size_t kChannelAxis = 1;
+    auto* concat = std::get_if<ir::Concat>(&step.primitive);
+    if (concat == nullptr || !views_[step.inputs[0].value]) return false;
+    const int64_t pixels = views_[step.inputs[0].value]->dims.back();
+    std::vector<Composition> reads;
+    for (size_t input = 0; input < step.inputs.size(); ++input) {
+      if (concat->widths[input] % pixels != 0) return false;
+      const auto read = readOf(step.inputs[input], {concat->rows, concat->widths[input] / pixels, pixels});
+      if (!read || displacedAxis(read->dims, read->strides) != kChannelAxis) return false;
+      reads.push_back(*read);
+    }
+    const ir::Dims joined = {concat->rows, program_.sizes[step.outputs[0]] / concat->rows / pixels, pixels};
+    concat->rows *= pixels;
+    for (size_t input = 0; input < reads.size(); ++input) {
+      concat->widths[input] /= pixels;
+      step.inputs[input] = copyWithAxisLast(reads[input], kChannelAxis);
+    }
+    appendTransposed(std::move(step), joined, kChannelAxis);
+    return true;
+  }
+
+  ir::Program& program_;
+  std::vector<std::optional<View>> views_;  ///< For each value.
+  std::vector<bool> isInput_;
+};
+
+}  // namespace
+
+void foldViews(ir::Program& program) {
+  ViewFolder folder(program);
+  for (ir::Step& step : std::exchange(program.steps, {})) folder.add(std::move(step));
 }
 
 }  // namespace pentad::plan

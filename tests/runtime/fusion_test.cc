@@ -58,6 +58,20 @@ TEST_F(FusionTest, ZeroPaddingFoldsIntoConvolutionOnly) {
   EXPECT_THAT(kernelsOf([&] { return maxPool(pad(image, border), 2); }), ElementsAre("Pad", "Pool"));
 }
 
+TEST_F(FusionTest, TransposesAroundChannelsFirstLayersCancel) {
+  const Tensor slopes = noise({8, 1, 1}, 5);
+  const Tensor wide = noise({3, 3, 16, 8}, 6);
+  const auto layers = [&] {
+    const Tensor first = prelu(transpose(conv2d(image, filter, same), {0, 3, 1, 2}), slopes);
+    const Tensor joined = concat({first, transpose(image, {0, 3, 1, 2})}, 1);
+    return conv2d(transpose(pad(joined, {{0, 0}, {0, 0}, {1, 1}, {1, 1}}), {0, 2, 3, 1}), wide);
+  };
+  EXPECT_THAT(kernelsOf(layers), ElementsAre("Conv", "Concat", "Conv"));
+  const std::vector<float> planned = layers().data<float>();
+  setEvalMode(EvalMode::Eager);
+  EXPECT_TRUE(isClose(planned, layers().data<float>(), 1e-5f));
+}
+
 TEST_F(FusionTest, AMapJoinsTheReductionAfterIt) {
   EXPECT_THAT(kernelsOf([&] { return sum(square(image - 1), {1, 2}); }), ElementsAre("Reduce"));
 }

@@ -132,7 +132,7 @@ class RandomProgram {
   }
 
   Tensor activate(const Tensor& x) {
-    switch (below(7)) {
+    switch (below(11)) {
       case 0:
         return relu(x);
       case 1:
@@ -145,6 +145,14 @@ class RandomProgram {
         return x * relu6(x + 3) * (1.0 / 6);
       case 5:
         return x * (relu6(x + 3) * (1.0 / 6));
+      case 6:
+        return x * 0.2 * relu6(x + 3);
+      case 7:
+        return relu(x) + fresh({x.shape().back()}) * relu(-x);
+      case 8:
+        return relu(x) + (x - abs(x)) * 0.1;
+      case 9:
+        return maximum(minimum(relu(x), 2), 0.25);
       default:
         return x * sigmoid(x);
     }

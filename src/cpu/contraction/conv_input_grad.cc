@@ -145,10 +145,36 @@ class InputGrad {
   int64_t identity_ = ++preparedCount;
 };
 
+bool tilesTheInput(const ir::WindowAxis& axis) {
+  return axis.taps == axis.stride && axis.dilation == 1 && axis.padBefore == 0 &&
+         axis.input == axis.output * axis.stride;
+}
+
+/// Where windows lie side by side, one product gives each its block of dx, and a copy puts them in place.
+Kernel prepareTiledInputGrad(const ir::ConvShape& shape) {
+  const auto& [z, y, x] = shape.window;
+  const int64_t windows = shape.batch * ir::outputPixels(shape.window);
+  const int64_t run = x.taps * shape.inChannels;
+  const int64_t blockWords = z.taps * y.taps * run;
+  const ir::MatMul blocks{
+      {}, windows, shape.outChannels, blockWords, {shape.outChannels, 1}, {1, shape.outChannels}};
+  const int64_t rowWords = x.output * blockWords;
+  const ir::Dims dims = {shape.batch * z.output, z.taps, y.output, y.taps, x.output, run};
+  const ir::Strides strides = {y.output * rowWords, y.taps * run, rowWords, run, blockWords, 1};
+  return [=, multiply = prepare(blocks, std::nullopt)](const Operands& operands) {
+    const device::Block products(windows * blockWords);
+    runKernel(multiply, {operands.input(0), operands.input(1)}, products.data<float>(), operands.buffers[1]);
+    copyStrided(products.data<float>(), dims, strides, operands.output());
+  };
+}
+
 }  // namespace
 
 Kernel prepare(const ir::ConvInputGrad& grad) {
-  return InputGrad(grad.shape);
+  const ir::ConvShape& shape = grad.shape;
+  const bool isTiled = shape.groups == 1 && ir::tapCount(shape.window) > 1 &&
+                       std::all_of(shape.window.begin(), shape.window.end(), tilesTheInput);
+  return isTiled ? prepareTiledInputGrad(shape) : InputGrad(shape);
 }
 
 }  // namespace pentad::cpu

@@ -27,6 +27,7 @@ void forEachTapRow(const ir::Window& window, int64_t outputRow, Visit visit) {
 
 Kernel prepareDepthwiseConv(const ir::ConvShape& shape, const std::optional<ir::Map>& fused) {
   return [shape, epilogue = Epilogue(fused, true)](const Operands& operands) {
+    const BoundStages stages(epilogue, operands);
     const ir::WindowAxis& axis = shape.window[2];
     const int64_t channels = shape.outChannels;
     const int64_t runsPerRow = divideRoundingUp(axis.output, kMaxRunPixels);
@@ -53,7 +54,7 @@ Kernel prepareDepthwiseConv(const ir::ConvShape& shape, const std::optional<ir::
                                              end,
                                              operands.output() + firstPixel * channels,
                                              firstPixel,
-                                             epilogue.tileOps(operands)});
+                                             stages});
                        epilogue.finish(operands, firstPixel + begin, firstPixel + end, 0, channels);
                      }
                    });

@@ -79,7 +79,7 @@ HWY_NOINLINE void convolveTiles(const DepthwiseRow& row) {
           slide<kPixels, kTaps, kStride, true>(tile, input + offset, weights + channel, channels, inside);
         }
       }
-      tile.apply(row.ops, row.firstPixel + pixel, channel, row.end - pixel);
+      tile.apply(row.stages, row.firstPixel + pixel, channel, row.end - pixel);
       tile.storeTo(row.output + pixel * channels + channel, channels, row.end - pixel, channels - channel);
     }
   }

@@ -20,7 +20,7 @@ struct DepthwiseRow {
   int64_t begin, end;  ///< The pixels to compute.
   float* output;       ///< The row's first pixel.
   int64_t firstPixel;  ///< Where that is in the whole result.
-  TileOps ops;
+  Stages stages;
 };
 
 void convolveDepthwiseRow(const DepthwiseRow& row);

@@ -60,10 +60,15 @@ class Patches {
     const int64_t channels = shape_.inChannels;
     const int64_t stride = shape_.window[2].stride;
     const int64_t lastInside = shape_.window[2].input - segmentTaps_;
-    for (const float*& pointer : pointers) {
-      pointer = x >= 0 && x <= lastInside ? row + x * channels : copyWithPadding(row, x, spare);
-      x += stride;
+    size_t begin = 0;
+    size_t end = pointers.size();
+    for (; begin < end && x < 0; ++begin, x += stride) pointers[begin] = copyWithPadding(row, x, spare);
+    for (int64_t last = x + (end - begin - 1) * stride; begin < end && last > lastInside; last -= stride) {
+      pointers[--end] = copyWithPadding(row, last, spare);
     }
+    const float* pointer = row + x * channels;
+#pragma GCC unroll 4
+    for (; begin < end; ++begin, pointer += stride * channels) pointers[begin] = pointer;
   }
 
   const float* copyWithPadding(const float* row, int64_t x, float*& spare) const {

@@ -1,24 +1,83 @@
 #include "cpu/contraction/epilogue.h"
 
 #include <algorithm>
-#include <array>
+#include <string>
 
 namespace pentad::cpu {
 namespace {
 
-using ir::Opcode;
-using Kind = TileOp::Kind;
+using Kind = Link::Kind;
 
-/// Reads TileOps off the front of a Map, for as long as each value feeds only the next.
+/// What a link may be. x is the value so far, s a scalar, c a scalar or a value for each column, and r any
+/// input. The operands of commutative operations are in alphabetical order.
+struct Pattern {
+  std::string_view text;
+  Kind kind;
+  bool reversesOperands = false;
+};
+
+constexpr Pattern kPatterns[] = {
+    {"add(r,x)", Kind::Add},
+    {"mul(c,x)", Kind::Multiply},
+    {"maximum(s,x)", Kind::Maximum},
+    {"minimum(s,x)", Kind::Minimum},
+    {"relu(x)", Kind::Relu},
+    {"relu6(x)", Kind::Relu6},
+    {"clip(x,s,s)", Kind::Clip},
+    {"prelu(x,c)", Kind::Prelu},
+    // Hard swish, in each order that converters write it.
+    {"mul(relu6(add(c,x)),x)", Kind::Gate},
+    {"mul(mul(c,x),relu6(add(c,x)))", Kind::Gate, true},
+    {"mul(mul(c,relu6(add(c,x))),x)", Kind::Gate, true},
+    {"mul(c,mul(relu6(add(c,x)),x))", Kind::Gate, true},
+    // PReLU as ONNX's converter and Keras spell it out.
+    {"add(mul(c,sub(x,abs(x))),relu(x))", Kind::AbsSlopes},
+    {"add(mul(c,relu(neg(x))),relu(x))", Kind::NegSlopes},
+};
+
+constexpr size_t kLongestPattern = 5;
+constexpr char kOperandMark = '#';
+
+/// Instructions as text, with a mark for each input.
+struct Expression {
+  std::string text;
+  std::vector<Link::Operand> operands;
+};
+
+bool isCommutative(ir::Opcode opcode) {
+  using enum ir::Opcode;
+  return opcode == Add || opcode == Mul || opcode == Maximum || opcode == Minimum;
+}
+
+bool matches(const Pattern& pattern, const Expression& expression) {
+  auto operand = expression.operands.begin();
+  const auto fits = [&](char wanted, char found) {
+    if (found != kOperandMark) return wanted == found;
+    const auto [input, rowStride, isScalar] = *operand++;
+    if (wanted == 'r') return rowStride == 0 || !isScalar;
+    return rowStride == 0 && (wanted == 'c' || (wanted == 's' && isScalar));
+  };
+  return std::equal(pattern.text.begin(), pattern.text.end(), expression.text.begin(), expression.text.end(),
+                    fits);
+}
+
+/// Reads links off the front of a Map, for as long as each value feeds only the next link.
 class ChainMatcher {
  public:
   explicit ChainMatcher(const ir::Map& map) : map_(map) {}
 
-  std::optional<TileOp> next() {
-    for (size_t length : {4, 3}) {
-      if (const auto op = matchHardSwish(length); op && tryAdvance(length)) return op;
+  std::optional<Link> next() {
+    for (size_t length = std::min(kLongestPattern, map_.code.size() - matched_); length > 0; --length) {
+      if (!feedsOnlyItsResult(length)) continue;
+      Expression expression = expressionOf(resultOf(length - 1));
+      for (const Pattern& pattern : kPatterns) {
+        if (!matches(pattern, expression)) continue;
+        value_ = resultOf(length - 1);
+        matched_ += length;
+        if (pattern.reversesOperands) std::reverse(expression.operands.begin(), expression.operands.end());
+        return Link{pattern.kind, std::move(expression.operands)};
+      }
     }
-    if (const auto op = matchSingle(); op && tryAdvance(1)) return op;
     return std::nullopt;
   }
 
@@ -41,75 +100,34 @@ class ChainMatcher {
  private:
   ir::Register resultOf(size_t ahead) const { return map_.inputs.size() + matched_ + ahead; }
 
-  const ir::Instruction* peek(size_t ahead, Opcode opcode) const {
-    if (matched_ + ahead >= map_.code.size()) return nullptr;
-    const ir::Instruction& instruction = map_.code[matched_ + ahead];
-    return instruction.opcode == opcode && instruction.type == ir::Type::Float ? &instruction : nullptr;
-  }
-
-  /// The other operand of a commutative instruction that reads `known`.
-  std::optional<ir::Register> partner(size_t ahead, Opcode opcode, ir::Register known) const {
-    const ir::Instruction* instruction = peek(ahead, opcode);
-    if (instruction == nullptr) return std::nullopt;
-    if (instruction->operands[0] == known) return instruction->operands[1];
-    if (instruction->operands[1] == known) return instruction->operands[0];
-    return std::nullopt;
-  }
-
-  std::optional<TileOp::Source> source(std::optional<ir::Register> name) const {
-    if (!name || *name == 0 || *name >= map_.inputs.size()) return std::nullopt;
-    const ir::Strides& strides = map_.inputs[*name];
-    return TileOp::Source{*name + 1, strides[0], strides[1] == 0};
-  }
-
-  /// A source that is the same for every row.
-  std::optional<TileOp::Source> channels(std::optional<ir::Register> name) const {
-    const auto found = source(name);
-    return found && found->rowStride == 0 ? found : std::nullopt;
-  }
-
-  std::optional<TileOp> matchSingle() const {
-    if (const auto addend = source(partner(0, Opcode::Add, value_))) {
-      if (addend->rowStride == 0) return TileOp{Kind::Add, *addend};
-      if (!addend->isScalar) return TileOp{Kind::AddRows, *addend};
+  Expression expressionOf(ir::Register name) const {
+    if (name == value_) return {"x"};
+    if (name < map_.inputs.size())
+      return {{kOperandMark}, {{name + 1, map_.inputs[name][0], map_.inputs[name][1] == 0}}};
+    const auto& [opcode, type, operands] = map_.code[name - map_.inputs.size()];
+    if (type != ir::Type::Float) return {};
+    std::vector<Expression> parts(ir::arity(opcode));
+    for (size_t index = 0; index < parts.size(); ++index) parts[index] = expressionOf(operands[index]);
+    if (isCommutative(opcode) && parts[1].text < parts[0].text) std::swap(parts[0], parts[1]);
+    Expression whole{std::string(ir::nameOf(opcode)) + "("};
+    for (const Expression& part : parts) {
+      whole.text += part.text + ",";
+      whole.operands.insert(whole.operands.end(), part.operands.begin(), part.operands.end());
     }
-    if (const auto factor = channels(partner(0, Opcode::Mul, value_))) return TileOp{Kind::Multiply, *factor};
-
-    if (matched_ == map_.code.size() || map_.code[matched_].operands[0] != value_) return std::nullopt;
-    const auto operand = channels(map_.code[matched_].operands[1]);
-    const auto second = channels(map_.code[matched_].operands[2]);
-    if (peek(0, Opcode::Relu)) return TileOp{Kind::Relu};
-    if (peek(0, Opcode::Relu6)) return TileOp{Kind::Relu6};
-    if (peek(0, Opcode::Sub) && operand) return TileOp{Kind::Subtract, *operand};
-    if (peek(0, Opcode::Prelu) && operand) return TileOp{Kind::Prelu, *operand};
-    if (peek(0, Opcode::Clip) && operand && second) return TileOp{Kind::Clip, *operand, *second};
-    return std::nullopt;
+    whole.text.back() = ')';
+    return whole;
   }
 
-  std::optional<TileOp> matchHardSwish(size_t length) const {
-    const auto shift = channels(partner(0, Opcode::Add, value_));
-    const ir::Instruction* clamp = peek(1, Opcode::Relu6);
-    if (!shift || clamp == nullptr || clamp->operands[0] != resultOf(0)) return std::nullopt;
-    if (partner(length - 1, Opcode::Mul, value_) != resultOf(length - 2)) return std::nullopt;
-    if (length == 3) return TileOp{Kind::HardSwish, *shift};
-    const auto scale = channels(partner(2, Opcode::Mul, resultOf(1)));
-    return scale ? std::optional(TileOp{Kind::ScaledHardSwish, *shift, *scale}) : std::nullopt;
-  }
-
-  /// Takes `length` instructions, unless something after them needs a value that they overwrite.
-  bool tryAdvance(size_t length) {
-    const ir::Register result = resultOf(length - 1);
+  /// Whether nothing after the next `length` instructions needs a value that they would overwrite.
+  bool feedsOnlyItsResult(size_t length) const {
     const auto isOverwritten = [&](ir::Register name) {
-      return name == value_ || (name >= resultOf(0) && name < result);
+      return name == value_ || (name >= resultOf(0) && name < resultOf(length - 1));
     };
     for (size_t later = matched_ + length; later < map_.code.size(); ++later) {
       const auto& [opcode, type, operands] = map_.code[later];
       if (std::any_of(operands.begin(), operands.begin() + ir::arity(opcode), isOverwritten)) return false;
     }
-    if (std::any_of(map_.outputs.begin(), map_.outputs.end(), isOverwritten)) return false;
-    matched_ += length;
-    value_ = result;
-    return true;
+    return std::none_of(map_.outputs.begin(), map_.outputs.end(), isOverwritten);
   }
 
   const ir::Map& map_;
@@ -119,10 +137,14 @@ class ChainMatcher {
 
 }  // namespace
 
-Epilogue::Epilogue(const std::optional<ir::Map>& map, bool hasTiles) {
+Epilogue::Epilogue(const std::optional<ir::Map>& map, bool runsStages) {
   if (!map) return;
   ChainMatcher matcher(*map);
-  while (const auto op = hasTiles ? matcher.next() : std::nullopt) ops_.push_back(*op);
+  while (runsStages && links_.size() < kMaxLinks) {
+    std::optional<Link> link = matcher.next();
+    if (!link) break;
+    links_.push_back(std::move(*link));
+  }
   if (const auto rest = matcher.rest()) rest_.emplace(*rest);
 }
 

@@ -1,6 +1,7 @@
 // The Map that follows a contraction, split into what runs on its registers and what is interpreted after.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -9,54 +10,107 @@
 
 namespace pentad::cpu {
 
-/// An operation on a tile of results, x. Each rounds exactly as its Map instructions would.
-struct TileOp {
+/// Numbers that depend only on the column. A scalar is a row of copies whose mask drops the column.
+struct ColumnValues {
+  const float* data = nullptr;
+  int64_t columnMask = 0;
+
+  explicit operator bool() const { return data != nullptr; }
+  const float* at(int64_t column) const { return data + (column & columnMask); }
+};
+
+/// activation(x * scale + bias + residual), any part of which may be absent. Most epilogues are one stage.
+struct Stage {
+  enum class Activation : uint8_t {
+    None,
+    Floor,   ///< atLeast(x, low)
+    Clamp,   ///< atMost(atLeast(x, low), high)
+    Prelu,   ///< x < 0 ? x * first : x
+    Slopes,  ///< max(x, 0) + min(x, 0) * first * low
+    Gate,    ///< x * second * relu6(x + first)
+  };
+
+  ColumnValues scale, bias;
+  const float* residual = nullptr;
+  int64_t residualStride = 0;
+  Activation activation = Activation::None;
+  float low = 0, high = 0;
+  ColumnValues first, second;
+};
+
+using Stages = std::span<const Stage>;
+
+/// Instructions of an epilogue that take its value so far, x, to the next.
+struct Link {
   enum class Kind : uint8_t {
     Add,
-    Subtract,
     Multiply,
-    Prelu,
+    Maximum,
+    Minimum,
     Relu,
     Relu6,
     Clip,
-    HardSwish,        ///< x * relu6(x + operand)
-    ScaledHardSwish,  ///< x * (relu6(x + operand) * second)
-    AddRows,          ///< Its operand differs from row to row, as a residual does.
+    Prelu,
+    Gate,
+    AbsSlopes,
+    NegSlopes
   };
 
-  struct Source {
-    int input = 0;  ///< Among the step's inputs.
-    int64_t rowStride = 0;
-    bool isScalar = true;
+  struct Operand {
+    int input;  ///< Among the step's inputs.
+    int64_t rowStride;
+    bool isScalar;
   };
 
   Kind kind;
-  Source operand, second;
-};
-
-/// What a vector kernel needs to finish a tile.
-struct TileOps {
-  const TileOp* begin = nullptr;
-  const TileOp* end = nullptr;
-  const Word* const* inputs = nullptr;
+  std::vector<Operand> operands;
 };
 
 class Epilogue {
  public:
-  /// `hasTiles` is false for kernels that do not apply TileOps.
-  Epilogue(const std::optional<ir::Map>& map, bool hasTiles);
+  static constexpr size_t kMaxLinks = 8;
 
-  TileOps tileOps(const Operands& operands) const {
-    return {ops_.data(), ops_.data() + ops_.size(), operands.inputs.data()};
-  }
+  /// `runsStages` is false for kernels that leave everything to finish().
+  Epilogue(const std::optional<ir::Map>& map, bool runsStages);
+
+  std::span<const Link> links() const { return links_; }
 
   /// Interprets the rest, over a rectangle that the kernel has stored in the first output.
   void finish(const Operands& operands, int64_t rowBegin, int64_t rowEnd, int64_t columnBegin,
               int64_t columnEnd) const;
 
  private:
-  std::vector<TileOp> ops_;
+  std::vector<Link> links_;
   std::optional<MapEvaluator> rest_;
+};
+
+/// An epilogue's links as stages, for one run's operands.
+class BoundStages {
+ public:
+  BoundStages(const Epilogue& epilogue, const Operands& operands);
+  BoundStages(const BoundStages&) = delete;
+  BoundStages& operator=(const BoundStages&) = delete;
+
+  operator Stages() const { return {stages_.data(), count_}; }
+
+ private:
+  /// The columns of the widest tile.
+  static constexpr int64_t kSplatLength = 64;
+
+  void append(const Link& link);
+  void appendAddend(const Link::Operand& operand);
+  void appendClamp(float low, float high);
+  Stage& newStage() { return stages_[count_++]; }
+  Stage& stageWithoutActivation();
+  const float* dataOf(const Link::Operand& operand) const { return operands_.input(operand.input); }
+  ColumnValues valuesOf(const Link::Operand& operand);
+  ColumnValues splat(float value);
+
+  const Operands& operands_;
+  std::array<Stage, Epilogue::kMaxLinks> stages_;
+  size_t count_ = 0;
+  std::array<std::array<float, kSplatLength>, 2 * Epilogue::kMaxLinks> splats_;
+  size_t splatCount_ = 0;
 };
 
 }  // namespace pentad::cpu

@@ -59,7 +59,8 @@ Gemm::Gemm(GemmShape shape, const std::optional<ir::Map>& epilogue)
 
   // Where B is cheap to read again, a block's rows of A and C stay in the L1 cache from panel to panel.
   const int64_t depth = segmentsPerPass_ * depthPerPass_;
-  const bool isBSmall = shape_.segments * shape_.depth * columns <= kL1Words;
+  const bool isBSmall =
+      shape_.b.rows * columns <= kL1Words && columns > panelWidth_ && method_ == Method::Tiles;
   const int64_t rows =
       isBSmall ? kL1Words / (depth + columns) : kBlockWords / std::max(depth, std::min(columns, kPassDepth));
   maxBlockRows_ = roundUp(std::max(rows, kRowsToHideFetch), rowUnit_);
@@ -82,6 +83,7 @@ Panels Gemm::panelsOf(const Operands& operands) const {
 
 void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> fillTable) const {
   const Panels panels = panelsOf(operands);
+  const BoundStages stages(epilogue_, operands);
   const int64_t matrices = product(shape_.b.batch);
   const int64_t columns = shape_.b.columns;
   const int64_t rowUnits = divideRoundingUp(shape_.rows, rowUnit_);
@@ -113,7 +115,7 @@ void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> 
       };
       const Block block{task / (rowBlocks * columnBlocks), rowAt(row), rowAt(row + 1), columnAt(column),
                         columnAt(column + 1)};
-      runBlock(block, operands, panels, fillTable);
+      runBlock(block, {operands, panels, stages, fillTable});
     }
   };
   const int64_t tasks = matrices * rowBlocks * columnBlocks;
@@ -122,8 +124,9 @@ void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> 
               [&](int64_t index) { runTasks(tasks * index / batches, tasks * (index + 1) / batches); });
 }
 
-void Gemm::runBlock(const Block& block, const Operands& operands, const Panels& panels,
-                    FunctionRef<void(const TableRequest&)> fillTable) const {
+void Gemm::runBlock(const Block& block, const Run& run) const {
+  const Operands& operands = run.operands;
+  const Panels& panels = run.panels;
   const int64_t rows = block.rowEnd - block.rowBegin;
   const int64_t tableStride = rows + kMaxTileRows;
   const int64_t tableWords =
@@ -160,7 +163,7 @@ void Gemm::runBlock(const Block& block, const Operands& operands, const Panels& 
       product.bStride = panels.isPacked() ? shape_.b.rows : shape_.b.columnStride();
       return multiplyByDots(product);
     }
-    product.ops = isLastPass ? epilogue_.tileOps(operands) : TileOps{};
+    product.stages = isLastPass ? run.stages : Stages();
     const bool prefetches = panels.isPacked() && shape_.b.rows * shape_.b.columns > kL1Words;
     for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
       aimAt(column, std::min(panelWidth_, block.columnEnd - column), firstDepth);
@@ -177,8 +180,8 @@ void Gemm::runBlock(const Block& block, const Operands& operands, const Panels& 
 
   for (int64_t segment = 0; segment < shape_.segments; segment += segmentsPerPass_) {
     product.segments = std::min(segmentsPerPass_, shape_.segments - segment);
-    fillTable({block.matrix, block.rowBegin, rows, segment, product.segments, table, tableStride,
-               scratch.data<float>() + tableWords});
+    run.fillTable({block.matrix, block.rowBegin, rows, segment, product.segments, table, tableStride,
+                   scratch.data<float>() + tableWords});
     for (const float** list = table; list < table + product.segments * tableStride; list += tableStride) {
       std::fill_n(list + rows, kMaxTileRows, list[rows - 1]);
     }

@@ -41,10 +41,17 @@ class Gemm {
     int64_t matrix, rowBegin, rowEnd, columnBegin, columnEnd;
   };
 
+  /// What all the blocks of one call share.
+  struct Run {
+    const Operands& operands;
+    const Panels& panels;
+    Stages stages;
+    FunctionRef<void(const TableRequest&)> fillTable;
+  };
+
   static Method chooseMethod(const GemmShape& shape);
   Panels panelsOf(const Operands& operands) const;
-  void runBlock(const Block& block, const Operands& operands, const Panels& panels,
-                FunctionRef<void(const TableRequest&)> fillTable) const;
+  void runBlock(const Block& block, const Run& run) const;
 
   GemmShape shape_;
   Method method_;

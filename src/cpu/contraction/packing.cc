@@ -54,6 +54,8 @@ Panels Panels::inPlace(const Matrices& matrices, int64_t width, const float* dat
 
 Panels Panels::packed(const Matrices& matrices, int64_t width, const float* data, device::Buffer* owner) {
   Panels panels(matrices, width, data);
+  panels.wholeColumns_ = matrices.columns / width * width;
+  panels.distinctMatrices_ = product(distinctBatch(matrices));
   const auto make = [&] { return pack(matrices, width, data); };
   if (owner == nullptr || matrices.batch.size() > 1) {
     panels.copy_ = make();
@@ -73,17 +75,16 @@ Panel Panels::at(int64_t matrix, int64_t firstColumn) const {
             matrices_.rowStride()};
   }
   int64_t position = 0;
-  int64_t distinct = 1;
-  for (size_t axis = matrices_.batch.size(); axis-- > 0; matrix /= matrices_.batch[axis]) {
-    if (matrices_.strides[axis] == 0) continue;
+  for (size_t axis = matrices_.batch.size(), distinct = 1; matrix > 0; matrix /= matrices_.batch[axis]) {
+    if (matrices_.strides[--axis] == 0) continue;
     position += matrix % matrices_.batch[axis] * distinct;
     distinct *= matrices_.batch[axis];
   }
-  const int64_t narrow = matrices_.columns % width_;
-  const int64_t whole = matrices_.columns - narrow;
+  const int64_t narrow = matrices_.columns - wholeColumns_;
   const float* packed = copy_->data<float>();
-  if (firstColumn < whole) return {packed + (position * whole + firstColumn) * matrices_.rows, width_};
-  return {packed + (distinct * whole + position * narrow) * matrices_.rows, narrow};
+  if (firstColumn < wholeColumns_)
+    return {packed + (position * wholeColumns_ + firstColumn) * matrices_.rows, width_};
+  return {packed + (distinctMatrices_ * wholeColumns_ + position * narrow) * matrices_.rows, narrow};
 }
 
 int64_t choosePanelWidth(int64_t rows, int64_t columns) {

@@ -42,7 +42,10 @@ class Panels {
   Matrices matrices_;
   int64_t width_;
   const float* data_;
+  // Only when packed.
   std::shared_ptr<device::Block> copy_;
+  int64_t wholeColumns_ = 0;
+  int64_t distinctMatrices_ = 0;
 };
 
 /// A panel width, in columns, that wastes little of the register tiles on a result of this size.

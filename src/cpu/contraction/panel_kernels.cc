@@ -70,7 +70,7 @@ HWY_NOINLINE void multiplyTiles(const PanelProduct& product, int64_t column) {
     const int64_t rows = product.rows - row;
     float* c = product.c + row * product.cStride + column;
     if (product.accumulates) tile.add(c, product.cStride, rows);
-    tile.apply(product.ops, product.firstRow + row, product.firstColumn + column, rows);
+    tile.apply(product.stages, product.firstRow + row, product.firstColumn + column, rows);
     tile.storeTo(c, product.cStride, rows, product.columns - column);
   }
 }

@@ -39,7 +39,7 @@ struct PanelProduct {
   int64_t cStride;
   bool accumulates;
 
-  TileOps ops;
+  Stages stages;
   int64_t firstRow, firstColumn;  ///< Where c is in the whole result.
 
   /// What the next call will read of B, to be fetched into the cache meanwhile.
@@ -50,10 +50,10 @@ struct PanelProduct {
 /// Vectors run along B's rows, which are bStride apart.
 void multiplyPanel(const PanelProduct& product);
 
-/// For few columns. Vectors run along B's columns, which are bStride apart. Needs aStep 1 and applies no ops.
+/// For few columns. Vectors run along B's columns, which are bStride apart. Needs aStep 1 and runs no stages.
 void multiplyByDots(const PanelProduct& product);
 
-/// For few rows. Streams over wide rows of B, which are bStride apart. Applies no ops.
+/// For few rows. Streams over wide rows of B, which are bStride apart. Runs no stages.
 void multiplyByRows(const PanelProduct& product);
 
 }  // namespace pentad::cpu

@@ -14,6 +14,9 @@ namespace pentad::cpu::HWY_NAMESPACE {
 
 inline constexpr int kVectorRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 
+/// The parts of a Stage.
+enum class Formula { Bias, Scale, Affine, Floor, Clamp, Prelu, Slopes, Gate };
+
 /// Consecutive rows of a result. Every loop over it is unrolled, or it could not stay in registers.
 template <int kRows, int kVectors>
 struct Tile {
@@ -38,47 +41,31 @@ struct Tile {
   }
 
   /// `row` and `column` place the tile in the whole result.
-  HWY_INLINE void apply(const TileOps& ops, int64_t row, int64_t column, int64_t rows) {
-    using enum TileOp::Kind;
-    for (const TileOp* op = ops.begin; op != ops.end; ++op) {
-      switch (op->kind) {
-        case Add:
-          applyToAll<Add>(*op, ops, column);
-          break;
-        case Subtract:
-          applyToAll<Subtract>(*op, ops, column);
-          break;
-        case Multiply:
-          applyToAll<Multiply>(*op, ops, column);
-          break;
-        case Prelu:
-          applyToAll<Prelu>(*op, ops, column);
-          break;
-        case Relu:
-          applyToAll<Relu>(*op, ops, column);
-          break;
-        case Relu6:
-          applyToAll<Relu6>(*op, ops, column);
-          break;
-        case Clip:
-          applyToAll<Clip>(*op, ops, column);
-          break;
-        case HardSwish:
-          applyToAll<HardSwish>(*op, ops, column);
-          break;
-        case ScaledHardSwish:
-          applyToAll<ScaledHardSwish>(*op, ops, column);
-          break;
-        case AddRows:
-          add(start(op->operand, ops) + row * op->operand.rowStride + column, op->operand.rowStride, rows);
-          break;
+  HWY_INLINE void apply(Stages stages, int64_t row, int64_t column, int64_t rows) {
+    for (const Stage& stage : stages) {
+      if (stage.scale) {
+        const float* scale = stage.scale.at(column);
+        stage.bias ? update<Formula::Affine>(scale, stage.bias.at(column)) : update<Formula::Scale>(scale);
+      } else if (stage.bias) {
+        update<Formula::Bias>(stage.bias.at(column));
       }
+      if (stage.residual != nullptr)
+        add(stage.residual + row * stage.residualStride + column, stage.residualStride, rows);
+      activate(stage, column);
     }
   }
 
   /// Only the last vector of a row may be cut short by `columns`.
   HWY_INLINE void storeTo(float* target, int64_t rowStride, int64_t rows, int64_t columns) const {
     constexpr int kLast = kVectors - 1;
+    if (HWY_LIKELY(rows >= kRows && columns >= kVectors * kLanes)) {
+#pragma GCC unroll 32
+      for (int row = 0; row < kRows; ++row, target += rowStride) {
+#pragma GCC unroll 32
+        for (int vector = 0; vector < kVectors; ++vector) store(at[row][vector], target + vector * kLanes);
+      }
+      return;
+    }
 #pragma GCC unroll 32
     for (int row = 0; row < kRows; ++row, target += rowStride) {
       if (HWY_UNLIKELY(row >= rows)) break;
@@ -89,40 +76,42 @@ struct Tile {
   }
 
  private:
-  static HWY_INLINE const float* start(const TileOp::Source& source, const TileOps& ops) {
-    return reinterpret_cast<const float*>(ops.inputs[source.input]);
+  HWY_INLINE void activate(const Stage& stage, int64_t column) {
+    using enum Stage::Activation;
+    if (stage.activation == None) return;
+    if (stage.activation == Clamp) return update<Formula::Clamp>(&stage.low, &stage.high);
+    if (stage.activation == Floor) return update<Formula::Floor>(&stage.low);
+    if (stage.activation == Prelu) return update<Formula::Prelu>(stage.first.at(column));
+    if (stage.activation == Slopes) return update<Formula::Slopes>(stage.first.at(column), &stage.low);
+    update<Formula::Gate>(stage.first.at(column), stage.second.at(column));
   }
 
-  static HWY_INLINE Floats fetch(const TileOp::Source& source, const TileOps& ops, int64_t column) {
-    return HWY_UNLIKELY(source.isScalar) ? splat(*start(source, ops)) : load(start(source, ops) + column);
+  template <Formula kFormula>
+  static HWY_INLINE Floats compute(Floats x, Floats a, Floats b) {
+    using enum Formula;
+    const Floats zero = splat(0.0f);
+    if constexpr (kFormula == Bias) return hn::Add(x, a);
+    if constexpr (kFormula == Scale) return hn::Mul(x, a);
+    if constexpr (kFormula == Affine) return hn::MulAdd(x, a, b);
+    if constexpr (kFormula == Floor) return atLeast(x, a);
+    if constexpr (kFormula == Clamp) return atMost(atLeast(x, a), b);
+    if constexpr (kFormula == Prelu) return hn::IfThenElse(hn::Lt(x, zero), hn::Mul(x, a), x);
+    if constexpr (kFormula == Slopes) return hn::MulAdd(atMost(x, zero), hn::Mul(a, b), atLeast(x, zero));
+    return hn::Mul(hn::Mul(x, b), atMost(atLeast(hn::Add(x, a), zero), splat(6.0f)));
   }
 
-  static HWY_INLINE Floats relu6(Floats x) { return atMost(atLeast(x, splat(0.0f)), splat(6.0f)); }
-
-  template <TileOp::Kind kKind>
-  static HWY_INLINE Floats compute(Floats x, Floats operand, Floats second) {
-    using enum TileOp::Kind;
-    if constexpr (kKind == Add) return hn::Add(x, operand);
-    if constexpr (kKind == Subtract) return hn::Sub(x, operand);
-    if constexpr (kKind == Multiply) return hn::Mul(x, operand);
-    if constexpr (kKind == Prelu) return hn::IfThenElse(hn::Lt(x, splat(0.0f)), hn::Mul(x, operand), x);
-    if constexpr (kKind == Relu) return atLeast(x, splat(0.0f));
-    if constexpr (kKind == Relu6) return relu6(x);
-    if constexpr (kKind == Clip) return hn::IfThenElse(hn::Lt(x, operand), operand, atMost(x, second));
-    if constexpr (kKind == HardSwish) return hn::Mul(x, relu6(hn::Add(x, operand)));
-    return hn::Mul(x, hn::Mul(relu6(hn::Add(x, operand)), second));
-  }
-
-  template <TileOp::Kind kKind>
-  HWY_INLINE void applyToAll(const TileOp& op, const TileOps& ops, int64_t column) {
+  template <Formula kFormula>
+  HWY_INLINE void update(const float* first, const float* second = nullptr) {
+    using enum Formula;
+    constexpr bool kHasBounds = kFormula == Floor || kFormula == Clamp;
 #pragma GCC unroll 32
     for (int vector = 0; vector < kVectors; ++vector) {
-      // The compiler drops whichever of these the operation does not use.
-      const Floats operand = fetch(op.operand, ops, column + vector * kLanes);
-      const Floats second = fetch(op.second, ops, column + vector * kLanes);
+      const Floats a = kHasBounds ? splat(*first) : load(first + vector * kLanes);
+      Floats b = a;
+      if constexpr (kFormula == Clamp || kFormula == Slopes) b = splat(*second);
+      if constexpr (kFormula == Affine || kFormula == Gate) b = load(second + vector * kLanes);
 #pragma GCC unroll 32
-      for (int row = 0; row < kRows; ++row)
-        at[row][vector] = compute<kKind>(at[row][vector], operand, second);
+      for (int row = 0; row < kRows; ++row) at[row][vector] = compute<kFormula>(at[row][vector], a, b);
     }
   }
 };

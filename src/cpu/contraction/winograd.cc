@@ -220,13 +220,14 @@ class WinogradConv {
     });
 
     bool isFinite = true;
+    const BoundStages stages(epilogue_, operands);
     PanelProduct product{
         .table = table, .rows = tiles, .segments = 1, .depth = channels, .aStep = 1, .cStride = panelWidth_};
     OutputTile output{.pointStride = productStride,
                       .imageWidth = shape_.window[2].output,
                       .channels = shape_.outChannels,
                       .result = operands.output(),
-                      .ops = epilogue_.tileOps(operands)};
+                      .stages = stages};
     for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
       const Panel panel = panels.at(0, column);
       product.columns = output.columns = std::min(panelWidth_, block.columnEnd - column);

@@ -142,7 +142,7 @@ bool transformOutput(const OutputTile& tile) {
       check = hn::MulAdd(hn::IfThenElseZero(isInside, sum), splat(0.0f), check);
       const int64_t pixel = tile.firstPixel + y * tile.imageWidth;
       const int64_t channel = tile.firstColumn + column;
-      row.apply(tile.ops, pixel, channel, tile.width);
+      row.apply(tile.stages, pixel, channel, tile.width);
       row.storeTo(tile.result + pixel * tile.channels + channel, tile.channels, tile.width,
                   tile.columns - column);
     }

@@ -52,10 +52,10 @@ struct OutputTile {
   int64_t firstPixel;
   int64_t imageWidth, channels;
   float* result;
-  TileOps ops;
+  Stages stages;
 };
 
-/// False if any value was infinite or NaN before the ops.
+/// False if any value was infinite or NaN before the stages.
 bool transformOutputTile(int variant, const OutputTile& tile);
 
 }  // namespace pentad::cpu
