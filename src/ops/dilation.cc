@@ -50,7 +50,7 @@ Tensor dilation2dBackpropInput(const Tensor& x, const Tensor& filter, const Tens
                                const WindowOptions& options) {
   const WindowGeometry geometry = geometryOf("dilation2dBackpropInput", x, filter, options);
   const Tensor gradient = geometry.checkedOutput("dy", dy, geometry.channels);
-  const Tensor pixels = WindowMaximum(geometry, geometry.toChannelsLast(x), filter).pixels();
+  const Tensor pixels = WindowMaximum(geometry, geometry.toChannelsLast(x), filter).winners().pixels;
   return geometry.toCallersFormat(addAt(geometry.elementPositions(pixels), gradient, geometry.inputShape()));
 }
 
@@ -58,7 +58,7 @@ Tensor dilation2dBackpropFilter(const Tensor& x, const Tensor& filter, const Ten
                                 const WindowOptions& options) {
   const WindowGeometry geometry = geometryOf("dilation2dBackpropFilter", x, filter, options);
   const Tensor gradient = geometry.checkedOutput("dy", dy, geometry.channels);
-  const Tensor taps = WindowMaximum(geometry, geometry.toChannelsLast(x), filter).taps();
+  const Tensor taps = WindowMaximum(geometry, geometry.toChannelsLast(x), filter).winners().taps;
   return addAt(geometry.elementPositions(taps, false), gradient, filter.shape());
 }
 

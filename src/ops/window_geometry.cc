@@ -51,11 +51,6 @@ int64_t spanOf(const ir::WindowAxis& axis) {
   return (axis.taps - 1) * axis.dilation + 1;
 }
 
-/// How many cells of the padded input lie between the first tap of the first window and the last of the last.
-int64_t reachOf(const ir::WindowAxis& axis) {
-  return (axis.output - 1) * axis.stride + spanOf(axis);
-}
-
 int64_t divide(int64_t value, int64_t divisor, Rounding rounding) {
   if (rounding == Rounding::Ceil) return divideRoundingUp(value, divisor);
   if (rounding == Rounding::Round) return (value + divisor / 2) / divisor;
@@ -126,6 +121,10 @@ Tensor patches(std::string_view op, const Tensor& x, int64_t batch, int64_t chan
 }
 
 }  // namespace
+
+int64_t reachOf(const ir::WindowAxis& axis) {
+  return (axis.output - 1) * axis.stride + spanOf(axis);
+}
 
 WindowGeometry::WindowGeometry(std::string_view op, int axes, const Shape& input, const PerAxis& taps,
                                const WindowOptions& options)
@@ -209,15 +208,13 @@ Tensor WindowMaximum::values() const {
   return max(candidates_, 2);
 }
 
-Tensor WindowMaximum::taps() const {
+WindowMaximum::Winners WindowMaximum::winners() const {
   // Padding can tie with a value, so argMax of the candidates themselves would not do.
   const Tensor wins = candidates_ == max(candidates_, 2, true) && tapPixels_ >= integer(0);
-  return argMax(cast(wins, DType::Int32), 2);
-}
-
-Tensor WindowMaximum::pixels() const {
+  const Tensor taps = argMax(cast(wins, DType::Int32), 2);
   const Tensor firstTaps = iota(op_, {tapPixels_.shape()[1], 1}) * integer(tapPixels_.shape()[2]);
-  return gather(flatten(tapPixels_), firstTaps + taps());
+  const Tensor pixels = gather(flatten(tapPixels_), firstTaps + taps);
+  return {where(pixels < integer(0), pixels, taps), pixels};
 }
 
 }  // namespace ops

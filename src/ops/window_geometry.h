@@ -9,6 +9,9 @@
 
 namespace pentad::ops {
 
+/// How many cells of the padded input run from the first tap of the first window to the last of the last.
+int64_t reachOf(const ir::WindowAxis& axis);
+
 /// A window over one input. Primitives work with channels last, and so do the shapes given here.
 struct WindowGeometry {
   /// Checks the input's shape and the options for an op with this many spatial axes.
@@ -43,12 +46,14 @@ class WindowMaximum {
   /// x is float32 or int32, with channels last.
   WindowMaximum(const WindowGeometry& geometry, const Tensor& x, const Tensor& weights = {});
 
-  // Each is [batch, outputs, channels].
+  /// [batch, outputs, channels], as are the winners.
   Tensor values() const;
-  /// Which tap first has that value.
-  Tensor taps() const;
-  /// Which input pixel that tap reads, or -1 for a window of padding alone.
-  Tensor pixels() const;
+
+  /// The first tap with that value and the input pixel that it reads, or -1 for a window of padding alone.
+  struct Winners {
+    Tensor taps, pixels;
+  };
+  Winners winners() const;
 
  private:
   std::string_view op_;
