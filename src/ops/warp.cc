@@ -38,14 +38,13 @@ struct Sampler {
     const Tensor top = floor(b.inputs[1]);
     const Tensor left = floor(b.inputs[2]);
     if (!warp.bilinear) return withShape(addToPixels(b.dy, top, left), b.x.shape());
-    const Tensor down = b.inputs[1] - top;
-    const Tensor across = b.inputs[2] - left;
+    const Tensor down = where(isFinite(top), b.inputs[1] - top, 0);
+    const Tensor across = where(isFinite(left), b.inputs[2] - left, 0);
     std::vector<Tensor> corners;
     for (int row : {0, 1}) {
       for (int column : {0, 1}) {
         const Tensor weight = (row == 0 ? 1 - down : down) * (column == 0 ? 1 - across : across);
-        const Tensor share = b.dy * expandDims(where(isNaN(weight), 0, weight), -1);
-        corners.push_back(addToPixels(share, top + row, left + column));
+        corners.push_back(addToPixels(b.dy * expandDims(weight, -1), top + row, left + column));
       }
     }
     return withShape(addN(corners), b.x.shape());
@@ -106,7 +105,7 @@ Tensor cropCoordinates(const Tensor& begin, const Tensor& end, int64_t count, in
   const Tensor index = count == 1 ? constant(0.5) : range(0, static_cast<double>(count));
   // Dividing last keeps a box that ends on the image's edge from being rounded out of it.
   const Tensor scaled = begin * (intervals - index) + end * index;
-  const Tensor inside = scaled >= 0 && scaled <= intervals;
+  const Tensor inside = (scaled >= 0 && scaled <= intervals) || length == 1;
   return where(inside, minimum(scaled * (length - 1) / intervals, length - 1), kOutside);
 }
 
