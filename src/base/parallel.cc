@@ -60,6 +60,8 @@ class alignas(kCacheLine) Share {
   std::atomic<uint64_t> range_ = 0;
 };
 
+thread_local bool isInsideTask = false;
+
 class Pool {
  public:
   int size() const { return size_.load(std::memory_order_relaxed); }
@@ -115,6 +117,7 @@ class Pool {
   /// A late worker may join the next round here, which is safe: task_ is read only while holding a task.
   void work(int self, int threads) {
     int64_t finished = 0;
+    isInsideTask = true;
     for (int turn = 0; turn < threads; ++turn) {
       Share& share = shares_[(self + turn) % threads];
       for (int64_t index; (index = share.take(turn == 0)) != Share::kNone; ++finished) {
@@ -126,6 +129,7 @@ class Pool {
         }
       }
     }
+    isInsideTask = false;
     if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
   }
 
@@ -180,7 +184,7 @@ Pool& pool() {
 }  // namespace
 
 void parallelFor(int64_t count, FunctionRef<void(int64_t)> task) {
-  if (count > 1 && pool().size() > 1 && pool().tryRun(count, task)) return;
+  if (count > 1 && availableThreads() > 1 && pool().tryRun(count, task)) return;
   for (int64_t index = 0; index < count; ++index) task(index);
 }
 
@@ -189,7 +193,7 @@ void parallelRanges(int64_t total, int64_t grain, FunctionRef<void(int64_t, int6
   constexpr int64_t kRangesPerThread = 4;
   if (total <= 0) return;
   const int64_t grains = divideRoundingUp(total, grain);
-  const int64_t threads = total < 2 * grain ? 1 : poolSize();
+  const int64_t threads = total < 2 * grain ? 1 : availableThreads();
   if (threads == 1) return body(0, total);
   const int64_t count = std::min(grains, threads * kRangesPerThread);
   parallelFor(count, [&](int64_t index) {
@@ -213,6 +217,10 @@ void setPoolSize(int threads) {
 
 int poolSize() {
   return pool().size();
+}
+
+int availableThreads() {
+  return isInsideTask ? 1 : poolSize();
 }
 
 KeepWorkersAwake::KeepWorkersAwake() {

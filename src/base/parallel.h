@@ -24,6 +24,9 @@ void parallelCopy(void* target, const void* source, size_t bytes);
 void setPoolSize(int threads);
 int poolSize();
 
+/// The threads that a parallelFor here could use: one inside another's task.
+int availableThreads();
+
 /// While one exists, workers that have joined in spin between tasks and do not go to sleep.
 class KeepWorkersAwake {
  public:

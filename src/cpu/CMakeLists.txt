@@ -1,4 +1,4 @@
-pentad_layer(cpu USES device LINKS hwy::hwy)
+pentad_layer(cpu USES device plan LINKS hwy::hwy)
 # A short target list keeps the build and the binary small: AVX-512, AVX2, NEON and the portable one.
 target_compile_definitions(pentad_cpu PUBLIC
   "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR)")

@@ -5,10 +5,10 @@
 namespace pentad::runtime {
 namespace {
 
-/// Waking another thread and hearing back costs tens of microseconds.
+/// Waking another thread and hearing back costs about this many microseconds.
 constexpr double kLongestInlineSubmit = 100;
 /// An asynchronous read may hold its caller's event loop for about this many microseconds.
-constexpr double kLongestInlineRead = 1000;
+constexpr double kLongestInlineRead = 1500;
 /// Each submitted batch keeps its inputs alive.
 constexpr size_t kMaxSubmitted = 8;
 

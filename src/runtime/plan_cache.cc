@@ -25,7 +25,7 @@ size_t hashOf(const ir::Program& program) {
 
 double estimateMicroseconds(const ir::Program& program) {
   constexpr double kFlopsPerMicrosecond = 150e3;
-  constexpr double kWordsPerMicrosecond = 10e3;
+  constexpr double kWordsPerMicrosecond = 15e3;
   constexpr double kMicrosecondsPerStep = 0.3;
   double total = 0;
   for (const ir::Step& step : program.steps) {

@@ -77,5 +77,33 @@ TEST_F(ContractionTest, ResultsAreTheSameForAnyThreadCountAndOnceWeightsArePacke
   }
 }
 
+TEST_F(ContractionTest, LargeImagesRunInBandsWithTheSameResult) {
+  const WindowOptions same{.pad = Padding::Same};
+  for (const Shape& shape : {Shape{1, 301, 150, 8}, Shape{5, 61, 150, 8}}) {
+    const Tensor x = noise(shape);
+    const auto network = [&](const WindowOptions& options, int64_t taps) {
+      const Tensor expanded = relu6(conv2d(x, noise({1, 1, 8, 36}, 2)));
+      const Tensor mixed = tanh(depthwiseConv2d(expanded, noise({3, 3, 36, 1}, 3), same) + expanded);
+      const Tensor joined = concat({mixed, x}, 3) * noise({44}, 4);
+      return maxPool(depthwiseConv2d(joined, noise({taps, 3, 44, 1}, 5), options), 2);
+    };
+    for (const WindowOptions& options :
+         {same, {.strides = 2}, {.strides = 3, .pad = 1}, {.pad = Padding::Same, .dilations = 2}}) {
+      for (int64_t taps : {2, 5}) {
+        setEvalMode(EvalMode::Eager);
+        const std::vector<float> expected = network(options, taps).data<float>();
+        setEvalMode(EvalMode::Auto);
+        setThreadCount(1);
+        const Tensor planned = network(options, taps);
+        const std::vector<float> alone = planned.data<float>();
+        EXPECT_TRUE(isClose(alone, expected, 1e-6f));
+        setThreadCount(3);
+        const Tensor threaded = network(options, taps);
+        EXPECT_TRUE(threaded.data<float>() == alone);
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace pentad

@@ -25,8 +25,7 @@ Kernel prepareMultipliedDepthwise(const ir::ConvShape& shape, const std::optiona
   };
 }
 
-}  // namespace
-
+/// The same convolution with the longest possible rows: trivial axes lead, and pointwise ones are merged.
 ir::ConvShape withLongRows(ir::ConvShape shape) {
   ir::Window& window = shape.window;
   if (std::all_of(window.begin(), window.end(), isPointwise)) {
@@ -39,14 +38,20 @@ ir::ConvShape withLongRows(ir::ConvShape shape) {
   return shape;
 }
 
-Kernel prepare(const ir::Conv& conv, const std::optional<ir::Map>& epilogue) {
-  const ir::ConvShape shape = withLongRows(conv.shape);
+}  // namespace
+
+Kernel prepareConvByDefinition(const ir::ConvShape& given, const std::optional<ir::Map>& epilogue) {
+  const ir::ConvShape shape = withLongRows(given);
   if (shape.groups > 1 && shape.groups == shape.inChannels) {
     return shape.outChannels == shape.groups ? prepareDepthwiseConv(shape, epilogue)
                                              : prepareMultipliedDepthwise(shape, epilogue);
   }
-  if (Kernel winograd = prepareWinogradConv(shape, epilogue)) return winograd;
   return prepareDirectConv(shape, epilogue);
+}
+
+Kernel prepare(const ir::Conv& conv, const std::optional<ir::Map>& epilogue) {
+  return favoursWinograd(conv.shape) ? prepareWinogradConv(conv.shape, epilogue)
+                                     : prepareConvByDefinition(conv.shape, epilogue);
 }
 
 }  // namespace pentad::cpu

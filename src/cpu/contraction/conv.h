@@ -13,11 +13,12 @@ Kernel prepareDirectConv(const ir::ConvShape& shape, const std::optional<ir::Map
 Kernel prepareDepthwiseConv(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue);
 Kernel prepareDepthwiseFilterGrad(const ir::ConvShape& shape);
 
-/// Empty unless Winograd's method applies and is expected to be faster.
-Kernel prepareWinogradConv(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue);
+/// Direct or depthwise: each output is rounded alike, however many others are computed with it.
+Kernel prepareConvByDefinition(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue);
 
-/// The same convolution with the longest possible rows: trivial axes lead, and pointwise ones are merged.
-ir::ConvShape withLongRows(ir::ConvShape shape);
+/// Whether Winograd's method applies and is expected to be faster.
+bool favoursWinograd(const ir::ConvShape& shape);
+Kernel prepareWinogradConv(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue);
 
 inline int64_t inputPosition(const ir::WindowAxis& axis, int64_t output, int64_t tap) {
   return output * axis.stride + tap * axis.dilation - axis.padBefore;

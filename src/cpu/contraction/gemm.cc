@@ -95,7 +95,7 @@ void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> 
   // share the columns, so that each fetches only its part of B.
   const int64_t work =
       matrices * rowUnits * rowUnit_ * shape_.b.rows * roundUp(columns, method_ == Method::Dots ? 1 : 8);
-  const int64_t threads = std::clamp<int64_t>(work / kMinTaskWork, 1, poolSize());
+  const int64_t threads = std::clamp<int64_t>(work / kMinTaskWork, 1, availableThreads());
   if (matrices < 4 * threads) {
     const bool sharesRows =
         columnUnits < threads || shape_.rows >= std::min(threads * kRowsToHideFetch, columns);

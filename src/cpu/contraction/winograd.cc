@@ -95,7 +95,7 @@ class WinogradConv {
         std::max(kMinBlockTiles, kBlockWords / (variant_.points() * (shape_.inChannels + panelWidth_)));
 
     // With few tiles, threads share the filter's columns, though each then transforms the whole input.
-    const int64_t threads = poolSize();
+    const int64_t threads = availableThreads();
     const bool sharesTiles = tiles_ >= threads * kMinBlockTiles || shape_.outChannels <= 2 * tiles_;
     const int64_t tileBlocks =
         std::min(units, roundUp(divideRoundingUp(tiles_, blockTiles), sharesTiles ? threads : 1));
@@ -280,9 +280,12 @@ class WinogradConv {
 
 }  // namespace
 
+bool favoursWinograd(const ir::ConvShape& shape) {
+  return chooseVariant(shape).has_value();
+}
+
 Kernel prepareWinogradConv(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue) {
-  const std::optional<int> variant = chooseVariant(shape);
-  return variant ? Kernel(WinogradConv(shape, *variant, epilogue)) : nullptr;
+  return WinogradConv(shape, chooseVariant(shape).value(), epilogue);
 }
 
 }  // namespace pentad::cpu
