@@ -1,5 +1,5 @@
 // The TF.js backend. It keeps count of storages; kernels.ts computes.
-import {BackendTimingInfo, DataType, engine, KernelBackend, TensorInfo} from '@tensorflow/tfjs';
+import {BackendTimingInfo, DataType, engine, KernelBackend, Tensor, TensorInfo} from '@tensorflow/tfjs';
 
 import {MemoryUsage, memoryUsage, synchronize} from './engine';
 import {free, read, readSync, Storage, storageCount, Values, write} from './storage';
@@ -9,10 +9,16 @@ export const BACKEND_NAME = 'tensorflow';
 
 type DataId = TensorInfo['dataId'];
 
-/** What a function did while it was being captured. */
-export interface Observation {
-  used: Set<Storage>;
-  assignedVariable: boolean;
+/** A random tensor that a function needs anew on every call. */
+export interface Draw {
+  shape: number[];
+  make(): Tensor;
+}
+
+/** Watches a function while it is being captured. */
+export interface Observer {
+  readonly used: Set<Storage>;
+  draw(draw: Draw): Tensor;
 }
 
 export class PentadBackend extends KernelBackend {
@@ -22,12 +28,12 @@ export class PentadBackend extends KernelBackend {
   readonly isUsingGpuDevice = false;
 
   /** Set during a capture. */
-  observation: Observation|undefined;
+  observer: Observer|undefined;
 
   /** The storage that a `dataId` names, fetched from another backend if it is there. */
   storageOf(dataId: DataId): Storage {
     const storage = dataId as Storage;
-    this.observation?.used.add(storage);
+    this.observer?.used.add(storage);
     if (storage.handle) return storage;
     const owner = engine().state.tensorInfo.get(dataId)?.backend;
     if (owner === undefined || owner === this) throw new Error('Tensor is disposed.');
@@ -62,7 +68,6 @@ export class PentadBackend extends KernelBackend {
     const storage = this.storageOf(dataId);
     storage.refCount++;
     storage.isNewlyAssigned = true;
-    if (this.observation) this.observation.assignedVariable = true;
   }
 
   override disposeData(dataId: DataId, force = false): boolean {

@@ -2,6 +2,7 @@
 import {backend, engine, Tensor, TypedArray} from '@tensorflow/tfjs';
 
 import {PentadBackend} from './backend';
+import {ENGINE} from './internals';
 import {message, Reply} from './message';
 import {free, readSync, Storage, takeTensors, Values, write} from './storage';
 
@@ -13,8 +14,9 @@ export function activeBackend(): PentadBackend|undefined {
 
 /** The tensors that an addon function returned with `Addon::reply`. */
 export function receiveTensors(reply: Reply): Tensor[] {
+  const own = activeBackend();
   return takeTensors(reply).map((info) => {
-    if (activeBackend()) return engine().makeTensorFromTensorInfo(info);
+    if (own) return ENGINE.makeTensorFromTensorInfo(info, own);
     const values = readSync(info.dataId as Storage);
     free(info.dataId as Storage);
     return engine().makeTensor(values as TypedArray, info.shape, info.dtype);

@@ -1,5 +1,5 @@
 // The parts of TF.js's engine that Pentad replaces or calls, most of which its types keep private.
-import {engine, KernelBackend, NamedAttrMap, Tensor, TensorContainer, TensorInfo} from '@tensorflow/tfjs';
+import {engine, KernelBackend, KernelConfig, NamedAttrMap, Tensor, TensorContainer, TensorInfo} from '@tensorflow/tfjs';
 
 export type NamedTensors = Record<string, Tensor>;
 export type InputGradients = Record<string, () => Tensor>;
@@ -28,7 +28,6 @@ interface Scope {
 export interface EngineInternals {
   backend: KernelBackend;
   backendInstance: KernelBackend|null;
-  backendName: string;
   ENV: {getBool(flag: string): boolean};
   state: {
     activeScope: Scope|null,
@@ -64,6 +63,10 @@ export interface EngineInternals {
 
 /** There is one engine in a JavaScript environment, however many copies of TF.js it holds. */
 export const ENGINE = engine() as unknown as EngineInternals;
+
+/** By backend and kernel name, joined with an underscore. All copies of TF.js share it. */
+export const KERNEL_REGISTRY = (globalThis as unknown as {_tfGlobals: Map<string, Map<string, KernelConfig>>})
+                                   ._tfGlobals.get('kernelRegistry')!;
 
 /** Whether TF.js is watching each kernel, for `tf.profile` or debug mode. */
 export function isInstrumented(): boolean {

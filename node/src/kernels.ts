@@ -87,7 +87,7 @@ function prepare(backend: PentadBackend, input: Input): void {
   if (input == null) return;
   if (Array.isArray(input)) return input.forEach((each) => prepare(backend, each));
   const storage = backend.storageOf(input.dataId);
-  if (storage.isNewlyAssigned && !backend.observation) {
+  if (storage.isNewlyAssigned && !backend.observer) {
     // Training may never read a result, so the first use of a variable's new value starts the pending work.
     storage.isNewlyAssigned = false;
     addon.submit(storage.handle);

@@ -1,10 +1,13 @@
 // Shorter paths through TF.js's engine, which otherwise costs more than a small op does. Behaviour is the same.
-import {getKernel, KernelFunc, Tensor, TensorInfo} from '@tensorflow/tfjs';
+import * as tf from '@tensorflow/tfjs';
 
-import {PentadBackend} from './backend';
-import {ENGINE, EngineInternals, isInstrumented} from './internals';
+import {BACKEND_NAME, PentadBackend} from './backend';
+import {ENGINE, EngineInternals, isInstrumented, KERNEL_REGISTRY} from './internals';
 import {replaceMethod} from './replace';
 import {Storage} from './storage';
+
+// TF.js's exports are getters, which cost too much here.
+const {Tensor} = tf;
 
 type EngineInfos = EngineInternals['state']['tensorInfo'];
 
@@ -33,15 +36,25 @@ class InlineInfos implements EngineInfos {
 }
 
 /** A user's kernel may return a whole tensor. */
-function toTensor(output: TensorInfo): Tensor {
-  return 'rank' in output ? output as Tensor : ENGINE.makeTensorFromTensorInfo(output);
+function toTensor(output: tf.TensorInfo): tf.Tensor {
+  const tensor = output as tf.Tensor;
+  return tensor.rank === undefined ? ENGINE.makeTensorFromTensorInfo(output) : tensor;
+}
+
+const registryKeys = new Map<string, string>();
+
+/** `tf.getKernel`, without building and hashing the registry's key on every call. */
+function findKernel(name: string): tf.KernelConfig|undefined {
+  let key = registryKeys.get(name);
+  if (key === undefined) registryKeys.set(name, key = `${BACKEND_NAME}_${name}`);
+  return KERNEL_REGISTRY.get(key);
 }
 
 const directRunKernel = (original: EngineInternals['runKernel']): EngineInternals['runKernel'] =>
   (name, inputs, attrs) => {
     const {backendInstance: backend, state} = ENGINE;
     const isPlain = backend instanceof PentadBackend && !isInstrumented();
-    const kernelFunc: KernelFunc|undefined = isPlain ? getKernel(name, ENGINE.backendName)?.kernelFunc : undefined;
+    const kernelFunc = isPlain ? findKernel(name)?.kernelFunc : undefined;
     if (kernelFunc === undefined) return original.call(ENGINE, name, inputs, attrs);
 
     const isTapeOn = ENGINE.isTapeOn();

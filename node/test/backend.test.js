@@ -167,18 +167,17 @@ test('a loop that never reads runs in flat memory', async () => {
   assert.ok(growth < 1.2, `memory grew ${growth} times`);
 });
 
-test('a long fit runs in flat memory', async () => {
-  const model = tf.sequential({layers: [tf.layers.dense({inputShape: [64], units: 64}), tf.layers.dense({units: 1})]});
-  model.compile({optimizer: 'adam', loss: 'meanSquaredError'});
-  const [x, y] = [noise([16 * 3000, 64]), noise([16 * 3000, 1])];
-  const growth = await growthOf((sample) => {
-    const {optimizer} = model;
-    const {minimize} = optimizer;
-    optimizer.minimize = (...call) => {
-      sample();
-      return minimize.apply(optimizer, call);
-    };
-    return model.fit(x, y, {batchSize: 16, verbose: 0});
+for (const [steps, loss] of [['replayed', 'meanSquaredError'], ['recorded', (a, b) => a.sub(b).square().mean()]]) {
+  test(`a long fit of ${steps} steps runs in flat memory`, async () => {
+    const model = tf.sequential({layers: [tf.layers.dense({inputShape: [64], units: 64}), tf.layers.dense({units: 1})]});
+    model.compile({optimizer: 'adam', loss});
+    const [x, y] = [noise([16 * 2000, 64]), noise([16 * 2000, 1])];
+    const growth = await growthOf((sample) => {
+      // A plain callback object would have TF.js read each batch's loss.
+      const sampler = new tf.Callback();
+      sampler.onBatchBegin = async () => sample();
+      return model.fit(x, y, {batchSize: 16, verbose: 0, callbacks: [sampler]});
+    });
+    assert.ok(growth < 1.05, `memory grew ${growth} times`);
   });
-  assert.ok(growth < 1.05, `memory grew ${growth} times`);
-});
+}

@@ -138,6 +138,8 @@ describe('a layers model', () => {
       model.setWeights([noise([3, 2]), noise([2])]);
       assertClose(model.predict(x), model.apply(x));
     }
+    model.setWeights([noise([3, 2]), noise([2])]);
+    assert.equal(countKernelCalls(() => model.predict(x)), 0);
   });
 
   test('follows a changed activation and a call hook', () => {
@@ -220,14 +222,37 @@ describe('compile', () => {
     assert.ok(!isReplayed(tf.pentad.compile(f), f, [3]));
   });
 
-  test('does not replay an assignment', () => {
+  test('replays assignments, and sees those made between calls', () => {
+    const [count, previous] = [0, 0].map((value) => tf.variable(tf.scalar(value)));
+    const step = tf.pentad.compile((x) => {
+      previous.assign(count);
+      count.assign(count.add(1));
+      return x.mul(count);
+    });
+    assert.ok(isReplayed(step, (x) => x.mul(count), [3]));
+    assertClose(tf.stack([previous, count]), [CALLS - 1, CALLS]);
+    count.assign(tf.scalar(10));
+    assertClose(step(tf.ones([3])), [11, 11, 11]);
+  });
+
+  test('keeps variables whole when the function throws', () => {
     const count = tf.variable(tf.scalar(0));
     const step = tf.pentad.compile((x) => {
-      count.assign(count.add(1));
-      return x.neg();
+      count.assign(count.add(x.reshape([])));
+      return count;
     });
-    for (let i = 0; i < CALLS; i++) step(tf.scalar(1));
-    assertClose(count, CALLS);
+    for (let i = 0; i < CALLS; i++) step(tf.ones([1]));
+    assert.throws(() => step(tf.ones([2])), /Size\(2\)/);
+    assertClose(step(tf.ones([1])), CALLS + 1);
+  });
+
+  test('draws a new dropout mask on each replay', () => {
+    const drop = tf.pentad.compile((x) => tf.dropout(x, 0.5));
+    const x = tf.ones([1000]);
+    const masks = Array.from({length: 8}, () => drop(x));
+    assert.equal(new Set(masks.map((mask) => String(mask.dataSync()))).size, masks.length);
+    assertClose(tf.stack(masks).mean(), 1, 0.1);
+    assert.equal(countKernelCalls(() => drop(x)), 1);
   });
 
   test('passes on errors, and leaks nothing', () => {

@@ -155,6 +155,9 @@ constexpr Kernel kKernels[] = {
     {"Transform", transformKernel},
 
     {"Multinomial", multinomialKernel},
+    // TF.js has no such kernel. Dropout uses it.
+    {"RandomUniform",
+     [](C c) { return randomUniform(c.integers("shape"), 0, 1, DType::Float32, c.number("seed")); }},
 
     {"SparseFillEmptyRows", fillEmptyRowsKernel},
     {"SparseReshape", sparseReshapeKernel},

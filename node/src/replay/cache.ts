@@ -1,9 +1,9 @@
 // Decides, call by call, whether to replay a function, capture it or just call it.
-import {Tensor} from '@tensorflow/tfjs';
+import {Tensor, Variable} from '@tensorflow/tfjs';
 
-import {PentadBackend} from '../backend';
+import {Draw, PentadBackend} from '../backend';
 import {ENGINE, isInstrumented} from '../internals';
-import {capture, Recording} from './capture';
+import {Capture, Recording} from './capture';
 
 /** A tensor, or a list or plain object of tensors. */
 export type Results = Tensor|Tensor[]|Record<string, Tensor>;
@@ -20,7 +20,7 @@ const LONGEST_PAUSE = 1024;
 /** Whether calls may be captured or replayed now. A tape, a profiler and an outer capture must see each op. */
 export function canReplay(): boolean {
   const backend = ENGINE.backendInstance;
-  return backend instanceof PentadBackend && !backend.observation && ENGINE.state.gradientDepth === 0 &&
+  return backend instanceof PentadBackend && !backend.observer && ENGINE.state.gradientDepth === 0 &&
       !isInstrumented();
 }
 
@@ -41,51 +41,70 @@ function takeApart(results: Results): [Tensor[], Assemble] {
   return [Object.values(results), (tensors) => Object.fromEntries(names.map((name, i) => [name, tensors[i]]))];
 }
 
+/** The calls with one list of argument shapes. */
 class Entry {
   private recording: Recording|undefined;
   private assemble!: Assemble;
+  private draws: Draw[] = [];
   private replays = 0;
-  /** Plain calls between captures. It grows while they are wasted, as when fit alternates with predict. */
+  /** Plain calls between captures. It grows while captures are wasted. */
   private pause = 0;
   private pauseLeft = 0;
 
+  /** `variables` are those that all of the function's plans take as inputs rather than hold as constants. */
+  constructor(private readonly variables: Set<Variable>) {}
+
   run(backend: PentadBackend, tensors: Tensor[], body: Body<Results>): Results {
-    if (this.recording) {
-      const outputs = this.recording.replay(backend, tensors);
-      if (outputs) {
-        this.replays++;
-        return this.assemble(outputs);
-      }
-      this.retire();
+    const outputs = this.recording?.replay(backend, tensors);
+    if (outputs) {
+      this.replays++;
+      return this.assemble(outputs);
     }
-    if (this.pauseLeft > 0) {
-      this.pauseLeft--;
-      return body(tensors);
+    this.retire();
+    if (this.pauseLeft === 0) return this.capture(backend, tensors, body);
+    this.pauseLeft--;
+    return body(tensors);
+  }
+
+  retire(): void {
+    const {recording} = this;
+    if (!recording) return;
+    this.recording = undefined;
+    recording.drop();
+    if (this.replays >= REPLAYS_TO_REPAY) this.pause = 0;
+    else this.noteWaste();
+    // These change all the time, as when a program trains between its predictions.
+    if (this.pause > 1) recording.changedVariables().forEach((variable) => this.variables.add(variable));
+  }
+
+  private noteWaste(): void {
+    this.pauseLeft = this.pause;
+    this.pause = Math.min(2 * this.pause + 1, LONGEST_PAUSE);
+  }
+
+  private capture(backend: PentadBackend, tensors: Tensor[], body: Body<Results>): Results {
+    for (const variable of this.variables) {
+      if (variable.isDisposed) this.variables.delete(variable);
     }
-    const {outputs, recording} = capture(backend, tensors, (parameters) => {
+    const capture = new Capture(backend, {variables: [...this.variables], draws: this.draws});
+    const outputs = capture.run(tensors, (parameters) => {
       const [results, assemble] = takeApart(body(parameters));
       this.assemble = assemble;
       return results;
     });
-    this.recording = recording;
-    if (!recording) this.retire();
-    return this.assemble(outputs);
-  }
-
-  retire(): void {
-    if (this.pauseLeft > 0) return;
-    this.recording?.drop();
-    this.recording = undefined;
-    const wasWasted = this.replays < REPLAYS_TO_REPAY;
-    this.pauseLeft = wasWasted ? this.pause : 0;
-    this.pause = wasWasted ? Math.min(2 * this.pause + 1, LONGEST_PAUSE) : 0;
+    capture.found.variables.forEach((variable) => this.variables.add(variable));
+    this.draws = capture.found.draws;
+    this.recording = capture.recording;
     this.replays = 0;
+    if (!this.recording) this.noteWaste();
+    return this.assemble(outputs);
   }
 }
 
 /** The recordings of one model or function, the least recently used first. */
 export class ReplayCache {
   private readonly entries = new Map<string, Entry>();
+  private readonly variables = new Set<Variable>();
   private newest: Entry|undefined;
 
   /** Gives what `body(tensors)` would. `variant` stands for all else that it depends on. Needs `canReplay()`. */
@@ -105,7 +124,7 @@ export class ReplayCache {
   }
 
   private entryFor(key: string): Entry {
-    const entry = this.entries.get(key) ?? new Entry();
+    const entry = this.entries.get(key) ?? new Entry(this.variables);
     if (entry === this.newest) return entry;
     this.newest = entry;
     this.entries.delete(key);

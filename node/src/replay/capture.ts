@@ -1,8 +1,8 @@
 // Runs a function once and repeats its fused plan from then on. node/native/captures.cc is the other side.
-import {engine, Tensor, Variable} from '@tensorflow/tfjs';
+import {clone, engine, Tensor, util, Variable} from '@tensorflow/tfjs';
 
 import {addonAs} from '../addon';
-import {Observation, PentadBackend} from '../backend';
+import {Draw, Observer, PentadBackend} from '../backend';
 import {receiveTensors} from '../bridge';
 import {ENGINE} from '../internals';
 import {message, Reply} from '../message';
@@ -19,32 +19,66 @@ const addon = addonAs<{
 
 type TensorFunction = (tensors: Tensor[]) => Tensor[];
 
+/** What a plan takes on each call besides the function's arguments. All else that it uses is a constant. */
+export interface HiddenInputs {
+  variables: Variable[];
+  draws: Draw[];
+}
+
 function sendTensors(backend: PentadBackend, tensors: Tensor[]): void {
   for (const tensor of tensors) backend.storageOf(tensor.dataId);
   message.start().number(tensors.length);
   for (const {dataId, shape} of tensors) message.tensor((dataId as Storage).handle, shape);
 }
 
-export class Recording {
-  /** The tensors from outside that the function used, which the plan holds as constants. */
-  private readonly constants: Storage[];
-  private readonly variables: Array<{variable: Variable, dataId: object}>;
+function sendInputs<Result>(
+    backend: PentadBackend, tensors: Tensor[], {variables, draws}: HiddenInputs, call: () => Result): Result {
+  const drawn = draws.map(({make}) => make());
+  try {
+    sendTensors(backend, [...tensors, ...variables, ...drawn]);
+    return call();
+  } finally {
+    for (const tensor of drawn) tensor.dispose();
+  }
+}
 
-  constructor(private readonly native: NativeRecording, used: Set<Storage>) {
-    this.constants = [...used].filter((storage) => storage.handle);
-    this.variables = Object.values(engine().registeredVariables)
-                         .filter(({dataId}) => used.has(dataId as Storage))
-                         .map((variable) => ({variable, dataId: variable.dataId}));
+/** A plan's outputs are the function's results, and then the new values of the variables that it assigns. */
+function receiveResults(reply: Reply, assigned: Variable[]): Tensor[] {
+  const results = receiveTensors(reply);
+  results.splice(results.length - assigned.length).forEach((value, i) => {
+    assigned[i].assign(value);
+    value.dispose();
+  });
+  return results;
+}
+
+export class Recording {
+  private readonly constants: Storage[];
+  private readonly constantVariables: Array<{variable: Variable, dataId: object}>;
+
+  /** `used` holds every storage that the function touched. */
+  constructor(
+      private readonly native: NativeRecording, private readonly hidden: HiddenInputs,
+      private readonly assigned: Variable[], used: Set<Storage>) {
+    const inputs = new Set(hidden.variables);
+    const inputStorages = new Set(hidden.variables.map(({dataId}) => dataId));
+    this.constants = [...used].filter((storage) => storage.handle && !inputStorages.has(storage));
+    this.constantVariables = Object.values(engine().registeredVariables)
+                                 .filter((variable) => used.has(variable.dataId as Storage) && !inputs.has(variable))
+                                 .map((variable) => ({variable, dataId: variable.dataId}));
   }
 
-  /** Returns nothing if a constant has changed or is gone. */
+  /** The variables that the plan holds as constants, and that have been assigned since. */
+  changedVariables(): Variable[] {
+    return this.constantVariables.filter(({variable, dataId}) => variable.dataId !== dataId).map(({variable}) => variable);
+  }
+
+  /** Returns nothing if a constant has changed or an input is gone. */
   replay(backend: PentadBackend, tensors: Tensor[]): Tensor[]|undefined {
-    const isCurrent = this.constants.every((storage) => storage.handle) &&
-        this.variables.every(({variable, dataId}) => variable.dataId === dataId);
-    if (!isCurrent) return undefined;
-    sendTensors(backend, tensors);
-    const reply = addon.replay(this.native);
-    return reply === null ? undefined : receiveTensors(reply);
+    const isCurrent = this.constants.every((storage) => storage.handle) && this.changedVariables().length === 0 &&
+        this.hidden.variables.every((variable) => !variable.isDisposed);
+    const reply = isCurrent ? sendInputs(backend, tensors, this.hidden, () => addon.replay(this.native)) : null;
+    return reply === null ? undefined : receiveResults(reply, this.assigned);
   }
 
   drop(): void {
@@ -52,11 +86,11 @@ export class Recording {
   }
 }
 
-/** Calls `work`, and tells whether it drew random numbers: tensors made from those look like constants. */
-function drawsRandomNumbers(work: () => void): boolean {
+/** Calls `work`, and tells whether it used Math.random: tensors made from that look like constants. */
+function usesMathRandom(work: () => void): boolean {
   const {random} = Math;
-  let drew = !Reflect.set(Math, 'random', () => {
-    drew = true;
+  let wasUsed = !Reflect.set(Math, 'random', () => {
+    wasUsed = true;
     return random();
   });
   try {
@@ -64,39 +98,80 @@ function drawsRandomNumbers(work: () => void): boolean {
   } finally {
     Reflect.set(Math, 'random', random);
   }
-  return drew;
+  return wasUsed;
 }
 
-/** Calls `body`. There is no recording if repeating its plan could differ from calling it again. */
-export function capture(
-    backend: PentadBackend, tensors: Tensor[], body: TensorFunction): {outputs: Tensor[], recording?: Recording} {
-  const observation: Observation = {used: new Set(), assignedVariable: false};
-  const tensorCount = ENGINE.state.numTensors;
-  let isRepeatable = false;
-  let recording: Recording|undefined;
+/** One call of a function, watched. */
+export class Capture implements Observer {
+  readonly used = new Set<Storage>();
+  /** Absent if repeating the plan could differ from calling the function again. */
+  recording: Recording|undefined;
+  /** The hidden inputs that the function turned out to have. If some were not given, another capture may succeed. */
+  readonly found: HiddenInputs = {variables: [], draws: []};
 
-  const call = (reply: Reply) => {
+  private drawn: Tensor[] = [];
+  private isRepeatable = true;
+  /** Each variable's storage as the function begins. */
+  private readonly initialIds = new Map<Variable, object>();
+  /** The values that the given variables held before they took the plan's parameters. */
+  private readonly displaced = new Map<Variable, Tensor>();
+
+  constructor(private readonly backend: PentadBackend, private readonly given: HiddenInputs) {}
+
+  run(tensors: Tensor[], body: TensorFunction): Tensor[] {
+    const tensorCount = ENGINE.state.numTensors;
+    const keep = (native: NativeRecording) => {
+      const keptTensors = ENGINE.state.numTensors !== tensorCount + this.given.draws.length;
+      if (keptTensors || !this.isRepeatable) addon.dropRecording(native);
+      else this.recording = new Recording(native, this.given, this.found.variables, this.used);
+    };
+    const call = (reply: Reply) => this.call(reply, tensors.length, body);
+    try {
+      const reply = sendInputs(this.backend, tensors, this.given, () => addon.capture(call, () => this.cleanUp(), keep));
+      return receiveResults(reply, this.found.variables);
+    } finally {
+      this.cleanUp();
+    }
+  }
+
+  draw(draw: Draw): Tensor {
+    const drawn = this.drawn[this.found.draws.push(draw) - 1];
+    if (drawn && util.arraysEqual(drawn.shape, draw.shape)) return clone(drawn);
+    this.isRepeatable = false;
+    return draw.make();
+  }
+
+  private call(reply: Reply, argumentCount: number, body: TensorFunction): void {
+    ENGINE.startScope('capture');
+    this.backend.observer = this;
     const parameters = receiveTensors(reply);
-    backend.observation = observation;
-    isRepeatable = !drawsRandomNumbers(() => sendTensors(backend, body(parameters)));
-  };
-  let isScopeOpen = true;
-  const cleanUp = () => {
-    backend.observation = undefined;
-    if (isScopeOpen) ENGINE.endScope();
-    isScopeOpen = false;
-  };
-  const keep = (native: NativeRecording) => {
-    const hadEffects = observation.assignedVariable || ENGINE.state.numTensors !== tensorCount;
-    if (isRepeatable && !hadEffects) recording = new Recording(native, observation.used);
-    else addon.dropRecording(native);
-  };
+    const {variables} = this.given;
+    this.drawn = parameters.slice(argumentCount + variables.length);
+    variables.forEach((variable, i) => {
+      this.displaced.set(variable, clone(variable));
+      variable.assign(parameters[argumentCount + i]);
+    });
+    const allVariables = () => Object.values(engine().registeredVariables);
+    for (const variable of allVariables()) this.initialIds.set(variable, variable.dataId);
+    this.used.clear();
 
-  ENGINE.startScope('capture');
-  try {
-    sendTensors(backend, tensors);
-    return {outputs: receiveTensors(addon.capture(call, cleanUp, keep)), recording};
-  } finally {
-    cleanUp();
+    let results: Tensor[] = [];
+    if (usesMathRandom(() => results = body(parameters.slice(0, argumentCount)))) this.isRepeatable = false;
+    this.found.variables = allVariables().filter((variable) => this.wasAssigned(variable));
+    if (!this.found.variables.every((variable) => this.displaced.has(variable))) this.isRepeatable = false;
+    sendTensors(this.backend, [...results, ...this.found.variables]);
+  }
+
+  private wasAssigned(variable: Variable): boolean {
+    return variable.dataId !== this.initialIds.get(variable);
+  }
+
+  private cleanUp(): void {
+    if (this.backend.observer !== this) return;
+    this.backend.observer = undefined;
+    for (const [variable, value] of this.displaced) {
+      if (!variable.isDisposed && !this.wasAssigned(variable)) variable.assign(value);
+    }
+    ENGINE.endScope();
   }
 }

@@ -1,4 +1,4 @@
-import {Tensor, tidy} from '@tensorflow/tfjs';
+import {Tensor, tidy, Variable} from '@tensorflow/tfjs';
 
 import {canReplay, isReplayArgument, ReplayCache, Results} from './cache';
 
@@ -17,7 +17,9 @@ export function compile<Arguments extends Tensor[], Result extends Results>(fn: 
   if (typeof fn !== 'function') throw new Error(`compile: got ${typeof fn}, but needs a function`);
   const cache = new ReplayCache();
   const compiled = (...tensors: Arguments): Result => {
-    if (!canReplay() || !tensors.every(isReplayArgument)) return tidy(() => fn(...tensors));
+    // A capture would show `fn` a plain tensor in place of a variable.
+    const arePlain = tensors.every((tensor) => isReplayArgument(tensor) && !(tensor instanceof Variable));
+    if (!canReplay() || !arePlain) return tidy(() => fn(...tensors));
     return cache.run('', tensors, (parameters) => tidy(() => fn(...parameters as Arguments)));
   };
   return Object.assign(compiled, {dispose: () => cache.clear()});

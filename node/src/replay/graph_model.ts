@@ -27,15 +27,15 @@ export function allowOpReplay(name: string): void {
 /** The weights as they were when the recordings were made. Users can swap them through `model.weights`. */
 class WeightSnapshot {
   private readonly names: string[];
-  private readonly dataIds: unknown[];
+  private readonly tensors: Tensor[];
 
   constructor(weights: Executor['weightMap']) {
     this.names = Object.keys(weights);
-    this.dataIds = this.names.map((name) => weights[name][0]?.dataId);
+    this.tensors = this.names.map((name) => weights[name][0]);
   }
 
   matches(weights: Executor['weightMap']): boolean {
-    return this.names.every((name, i) => weights[name]?.[0]?.dataId === this.dataIds[i]);
+    return this.names.every((name, i) => weights[name]?.[0] === this.tensors[i]);
   }
 }
 

@@ -1,119 +1,156 @@
-// Replays LayersModel.predict and predictOnBatch, a batch at a time.
-import {concat, LayersModel, serialization, slice, Tensor, tidy} from '@tensorflow/tfjs';
+// Replays a LayersModel's batches: those of predict, and the whole steps of fit and evaluate.
+import * as tf from '@tensorflow/tfjs';
 
 import {replaceMethod} from '../replace';
 import {canReplay, isReplayArgument, ReplayCache} from './cache';
+import {replayDropout} from './dropout';
+import {allowStockClasses, Inspection, isStock} from './purity';
 
+type Tensor = tf.Tensor;
 type Tensors = Tensor|Tensor[];
+/** Takes inputs, targets and any sample weights, and returns the loss and the metrics. */
+type Step = (data: Array<Tensor|null>) => Tensor[];
 
-interface Predictor {
-  /** The model through which a Sequential predicts. */
-  model?: object;
-  predictLoop(inputs: Tensors, batchSize?: number, verbose?: boolean): Tensors;
+interface Model {
+  /** The model through which a Sequential works. */
+  model?: Model;
+  loss: unknown;
+  metrics: unknown;
+  optimizer: tf.Optimizer&{incrementIterations(): void};
+  collectedTrainableWeights: tf.LayerVariable[];
+  testFunction: Step;
+  compile(settings: unknown): void;
   dispose(): unknown;
+  makeTestFunction(): void;
+  makeTrainFunction(): Step;
+  predictLoop(inputs: Tensors, batchSize?: number, verbose?: boolean): Tensors;
 }
 
-/** A model, layer, cell or activation, as far as replay cares. */
-interface Part {
-  call?: unknown;
-  apply?: unknown;
-  stateful?: boolean;
-  activation?: Part;
-  recurrentActivation?: Part;
-  _callHook?: unknown;
-}
+class ModelReplay {
+  readonly inspection: Inspection;
+  readonly predictions = new ReplayCache();
+  readonly tests = new ReplayCache();
+  readonly trainingSteps = new ReplayCache();
+  /** The settings that the recorded training steps hold as constants. */
+  trainingSettings: unknown[] = [];
 
-/** tfjs-layers registers its classes as it loads, and this one last. Any that follow are users' own. */
-const LAST_STOCK_CLASS = 'RandomWidth';
-const pureClasses = new Set<unknown>();
-
-/** Declares that a layer class computes only from its inputs and weights, so that its models may be replayed. */
-export function allowClassReplay(layerClass: unknown): void {
-  pureClasses.add(layerClass);
-}
-
-function allowStockClasses(): void {
-  const {classNameMap} = serialization.SerializationMap.getMap();
-  const names = Object.keys(classNameMap);
-  for (const name of names.slice(0, names.indexOf(LAST_STOCK_CLASS) + 1)) allowClassReplay(classNameMap[name][0]);
-}
-
-/** The part, and the layers, cells and activations within it. */
-function collectParts(part: Part, parts = new Set<Part>()): Set<Part> {
-  parts.add(part);
-  const inner = Object.values(part).flat().filter((value) => value instanceof serialization.Serializable);
-  for (const each of inner as Part[]) {
-    const computes = each.call !== undefined || each === part.activation || each === part.recurrentActivation;
-    if (computes && !parts.has(each)) collectParts(each, parts);
-  }
-  return parts;
-}
-
-const isPure = (part: Part): boolean => pureClasses.has(part.constructor) && !part.stateful && !part._callHook &&
-    !Object.hasOwn(part, 'call') && !Object.hasOwn(part, 'apply');
-
-class LayersReplay {
-  readonly cache = new ReplayCache();
-  readonly isPure: boolean;
-  /** What users change in a model that they have already run. */
-  private readonly snapshot: Array<Part&{part: Part}>;
-
-  constructor(model: Part) {
-    const parts = [...collectParts(model)];
-    this.isPure = parts.every(isPure);
-    this.snapshot = parts.map((part) => ({part, call: part.call, activation: part.activation, _callHook: part._callHook}));
-  }
-
-  isCurrent(): boolean {
-    return this.snapshot.every(({part, call, activation, _callHook}) =>
-      part.call === call && part.activation === activation && part._callHook === _callHook);
+  constructor(model: Model) {
+    this.inspection = new Inspection(model);
   }
 }
 
-const replays = new WeakMap<object, LayersReplay>();
+const replays = new WeakMap<Model, ModelReplay>();
 
-function forget(model: object): void {
-  replays.get(model)?.cache.clear();
+function forget(model: Model): void {
+  const replay = replays.get(model);
+  for (const cache of [replay?.predictions, replay?.tests, replay?.trainingSteps]) cache?.clear();
   replays.delete(model);
 }
 
-function cacheOf(model: object): ReplayCache|undefined {
+/** Nothing if this call must go through TF.js's layers. */
+function replayOf(model: Model, tensors: unknown[]): ModelReplay|undefined {
+  if (!canReplay() || !tensors.every(isReplayArgument)) return undefined;
   let replay = replays.get(model);
-  if (!replay?.isCurrent()) {
+  if (!replay?.inspection.isCurrent()) {
     forget(model);
-    replays.set(model, replay = new LayersReplay(model));
+    replays.set(model, replay = new ModelReplay(model));
   }
-  return replay.isPure ? replay.cache : undefined;
+  return replay.inspection.isPure ? replay : undefined;
 }
 
 function predictInBatches(inputs: Tensor[], batchSize: number, predict: (batch: Tensor[]) => Tensors): Tensors {
   const [count] = inputs[0].shape;
   if (count <= batchSize) return predict(inputs);
-  return tidy(() => {
+  return tf.tidy(() => {
     const batches: Tensor[][] = [];
     for (let start = 0; start < count; start += batchSize) {
       const size = Math.min(batchSize, count - start);
-      batches.push([tidy(() => predict(inputs.map((input) => slice(input, start, size))))].flat());
+      batches.push([tf.tidy(() => predict(inputs.map((input) => tf.slice(input, start, size))))].flat());
     }
-    const outputs = batches[0].map((_, i) => concat(batches.map((batch) => batch[i])));
+    const outputs = batches[0].map((_, i) => tf.concat(batches.map((batch) => batch[i])));
     return outputs.length === 1 ? outputs[0] : outputs;
   });
 }
 
-export function replayLayersModels(): void {
-  allowStockClasses();
-  const prototype = LayersModel.prototype as unknown as Predictor;
-  replaceMethod(prototype, 'predictLoop', 'replay', (predictLoop) => function(
-      this: Predictor, inputs, batchSize = 32, verbose = false) {
+const replayingPredictLoop = (predictLoop: Model['predictLoop']): Model['predictLoop'] =>
+  function(this: Model, inputs, batchSize = 32, verbose = false) {
     const tensors = Array.isArray(inputs) ? inputs : [inputs];
-    const isPlain = !verbose && canReplay() && tensors.every(isReplayArgument) &&
-        tensors.every(({shape}) => shape[0] === tensors[0].shape[0]);
-    const cache = isPlain ? cacheOf(this) : undefined;
-    if (!cache) return predictLoop.call(this, inputs, batchSize, verbose);
+    const cache = verbose ? undefined : replayOf(this, tensors)?.predictions;
+    if (!cache || tensors.some(({shape}) => shape[0] !== tensors[0].shape[0])) {
+      return predictLoop.call(this, inputs, batchSize, verbose);
+    }
     const predictOneBatch = (batch: Tensor[]) => predictLoop.call(this, batch, batchSize);
     return predictInBatches(tensors, batchSize, (batch) => cache.run('', batch, predictOneBatch));
+  };
+
+const STOCK_OBJECTIVES = new Set<unknown>([...Object.values(tf.losses), ...Object.values(tf.metrics)]);
+
+/** Whether a loss or metric, or a list or object of them, has only names and TF.js's own functions. */
+function isStockObjective(objective: unknown): boolean {
+  if (typeof objective === 'function') return STOCK_OBJECTIVES.has(objective);
+  return typeof objective !== 'object' || Object.values(objective ?? {}).every(isStockObjective);
+}
+
+const isPresent = (tensor: Tensor|null): tensor is Tensor => tensor != null;
+
+function stepReplayOf(model: Model, data: Array<Tensor|null>): ModelReplay|undefined {
+  return isStockObjective([model.loss, model.metrics]) ? replayOf(model, data.filter(isPresent)) : undefined;
+}
+
+function runStep(cache: ReplayCache, data: Array<Tensor|null>, step: Step): Tensor[] {
+  return cache.run(data.map(isPresent).join(), data.filter(isPresent), (parameters) => {
+    let next = 0;
+    const results = step(data.map((tensor) => tensor && parameters[next++]));
+    // TF.js exempts the metrics from tidying, which would look like a lasting effect of the step.
+    const copies = results.map((result) => tf.clone(result));
+    tf.dispose(results);
+    return copies;
   });
-  replaceMethod(prototype, 'dispose', 'replay', (dispose) => function(this: Predictor) {
+}
+
+/** Callbacks change learning rates, and programs freeze weights, between any two steps. */
+function trainingSettingsOf({optimizer, collectedTrainableWeights}: Model): unknown[] {
+  const fields = Object.entries(optimizer).filter(([name]) => name !== 'iterations_').map(([, value]) => value);
+  return [optimizer, ...fields, ...collectedTrainableWeights.map((weight) => (weight.read() as tf.Variable).trainable)];
+}
+
+function train(model: Model, data: Array<Tensor|null>, step: Step): Tensor[] {
+  const replay = isStock(model.optimizer) ? stepReplayOf(model, data) : undefined;
+  if (!replay) return step(data);
+  const settings = trainingSettingsOf(model);
+  const known = replay.trainingSettings;
+  if (settings.length !== known.length || settings.some((setting, i) => setting !== known[i])) {
+    replay.trainingSteps.invalidate();
+    replay.trainingSettings = settings;
+  }
+  const {iterations} = model.optimizer;
+  const results = runStep(replay.trainingSteps, data, step);
+  if (model.optimizer.iterations === iterations) model.optimizer.incrementIterations();
+  return results;
+}
+
+export function replayLayersModels(): void {
+  allowStockClasses();
+  replayDropout();
+  const prototype = tf.LayersModel.prototype as unknown as Model;
+  replaceMethod(prototype, 'predictLoop', 'replay', replayingPredictLoop);
+  replaceMethod(prototype, 'makeTrainFunction', 'replay', (makeTrainFunction) => function(this: Model) {
+    const step = makeTrainFunction.call(this);
+    return (data) => train(this, data, step);
+  });
+  replaceMethod(prototype, 'makeTestFunction', 'replay', (makeTestFunction) => function(this: Model) {
+    makeTestFunction.call(this);
+    const step = this.testFunction;
+    this.testFunction = (data) => {
+      const replay = stepReplayOf(this, data);
+      return replay ? runStep(replay.tests, data, step) : step(data);
+    };
+  });
+  replaceMethod(prototype, 'compile', 'replay', (compile) => function(this: Model, settings) {
+    forget(this);
+    compile.call(this, settings);
+  });
+  replaceMethod(prototype, 'dispose', 'replay', (dispose) => function(this: Model) {
     forget(this.model ?? this);
     return dispose.call(this);
   });

@@ -2,7 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 
 import {replaceMethod} from '../../replace';
-import {allowClassReplay} from '../../replay/layers_model';
+import {allowClassReplay} from '../../replay/purity';
 
 export type Config = tf.serialization.ConfigDict;
 export type Kwargs = {training?: boolean; mask?: tf.Tensor|null};
