@@ -34,7 +34,7 @@ const JOBS = {
     const {Human} = await load('@vladmandic/human');
     const human = new Human({
       modelBasePath: `file://${installed('@vladmandic/human/models')}`,
-      face: {detector: {maxDetected: 3, rotation: true}},
+      face: {detector: {maxDetected: 3}},
       object: {enabled: true},
     });
     await human.load();
@@ -59,8 +59,8 @@ const JOBS = {
 
   async upscaler(load) {
     const tf = await load(TFJS_NODE);
-    const exported = await load('upscaler/node');
-    const Upscaler = exported.default ?? exported;
+    // Its package offers this entry only to `require`.
+    const Upscaler = require('upscaler/node');
     const small = await tf.node.encodePng(tf.node.decodeJpeg(photo(), 3, 8).slice([40, 80], [48, 48]));
     const large = await new Upscaler().upscale(Buffer.from(small), {output: 'tensor', patchSize: 32, padding: 2});
     return large.div(255).array();
