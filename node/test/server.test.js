@@ -105,3 +105,21 @@ test('two copies in one process both work, and loading prints nothing', async (t
   }, copy);
   assert.deepEqual({stdout, stderr}, {stdout: 'tensorflow 9\n', stderr: ''});
 });
+
+test('a second copy of TF.js computes on Pentad, reads file:// and may reuse the names of weights', async (t) => {
+  const {stdout} = await runInProcess(async (root, folder) => {
+    const pentad = require(root);
+    const tfjs = require.resolve('@tensorflow/tfjs', {paths: [root]});
+    // Forgotten modules load afresh, as a library's own version would.
+    for (const file of Object.keys(require.cache).filter((name) => name.includes('@tensorflow'))) {
+      require.cache[`first/${file}`] = require.cache[file];
+      delete require.cache[file];
+    }
+    const second = require(tfjs);
+    const layer = pentad.layers.dense({units: 1, inputShape: [2], kernelInitializer: 'ones'});
+    await pentad.sequential({layers: [layer]}).save(`file://${folder}`);
+    const model = await second.loadLayersModel(`file://${folder}/model.json`);
+    console.log(second.layers !== pentad.layers, second.getBackend(), model.predict(second.ones([1, 2])).arraySync());
+  }, temporaryFolder(t));
+  assert.equal(stdout, 'true tensorflow [ [ 2 ] ]\n');
+});

@@ -49,8 +49,17 @@ function pathOf(url: string): string {
   return escapedPart === undefined || existsSync(escapedPart) ? path : unescape(path);
 }
 
-export function routeFileUrl(url: string|string[]): io.IOHandler {
+function routeFileUrl(url: string|string[]): io.IOHandler {
   // TF.js's type does not say so, but a router declines with null.
   if (![url].flat().every((each) => each.startsWith(SCHEME))) return null as unknown as io.IOHandler;
   return fileSystem(Array.isArray(url) ? url.map(pathOf) : pathOf(url));
+}
+
+export const routesFiles = (routers: typeof io): boolean => routers.getLoadHandlers(SCHEME).length > 0;
+
+export function routeFiles(routers: typeof io): void {
+  // With two routers for it, TF.js would refuse every file:// URL as ambiguous.
+  if (routesFiles(routers)) return;
+  routers.registerLoadRouter(routeFileUrl);
+  routers.registerSaveRouter(routeFileUrl);
 }
