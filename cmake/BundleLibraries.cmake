@@ -15,12 +15,15 @@ foreach(library ${libraries})
   # npm leaves symbolic links out of a package.
   file(REAL_PATH ${library} contents)
   file(COPY_FILE ${contents} ${folder}/lib/${name})
-  if(APPLE)
-    execute_process(COMMAND install_name_tool -change ${library} @loader_path/lib/${name} ${MODULE}
-                    COMMAND_ERROR_IS_FATAL ANY)
-  endif()
+  list(APPEND copies ${folder}/lib/${name})
+  list(APPEND redirections -change ${library} @rpath/${name})
 endforeach()
 
+# On macOS a binary names each library by its full path, and must be signed again after any change.
 if(APPLE)
-  execute_process(COMMAND codesign --force --sign - ${MODULE} COMMAND_ERROR_IS_FATAL ANY)
+  foreach(binary ${MODULE} ${copies})
+    file(CHMOD ${binary} PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+    execute_process(COMMAND install_name_tool ${redirections} ${binary} COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND codesign --force --sign - ${binary} COMMAND_ERROR_IS_FATAL ANY)
+  endforeach()
 endif()

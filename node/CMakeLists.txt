@@ -20,6 +20,7 @@ add_custom_command(TARGET pentad_node POST_BUILD COMMAND ${CMAKE_COMMAND} -DMODU
 
 if(APPLE)
   target_link_options(pentad_node PRIVATE -undefined dynamic_lookup LINKER:-headerpad_max_install_names)
+  target_link_options(pentad_node PRIVATE LINKER:-rpath,@loader_path/lib)
 else()
   # Node unloads an addon when the last worker that uses it ends, but the engine's threads live on.
   target_link_options(pentad_node PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)

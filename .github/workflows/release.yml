@@ -28,7 +28,19 @@ jobs:
         with:
           node-version: 22
       - if: runner.os == 'macOS'
-        run: brew install cmake ninja fmt highway jpeg-turbo libpng giflib webp nlohmann-json
+        name: Install the libraries, two of them from source
+        run: |
+          brew install cmake ninja fmt highway jpeg-turbo libpng giflib webp nlohmann-json re2 cli11
+          prefix=$(brew --prefix)
+          cd "$RUNNER_TEMP"
+          git clone --depth 1 --branch 131.1.0 https://github.com/mborgerding/kissfft
+          git clone --depth 1 https://github.com/google/farmhash
+          c++ -O2 -c farmhash/src/farmhash.cc
+          ar rcs "$prefix/lib/libfarmhash.a" farmhash.o
+          mkdir -p "$prefix/include/kissfft"
+          cp kissfft/kissfft.hh "$prefix/include/kissfft"
+          cp farmhash/src/farmhash.h "$prefix/include"
+          echo "CPATH=$prefix/include" >> "$GITHUB_ENV"
       - run: scripts/build
       - run: node --test node/test/images.test.js node/test/keras.test.js node/test/package.test.js
       - uses: actions/upload-artifact@v4
