@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 /// How long an idle worker looks for tasks before it sleeps, between plans and inside one.
-constexpr auto kSpinBetweenPlans = 200us;
+constexpr auto kSpinBetweenPlans = 500us;
 constexpr auto kSpinInsidePlan = 2ms;
 /// A waiting thread offers its core this often, in case another process or the event loop needs it.
 constexpr int kSpinsPerYield = 256;

@@ -52,7 +52,7 @@ Kernel prepareDepthwiseConv(const ir::ConvShape& shape, const std::optional<ir::
                                              channels,
                                              begin,
                                              end,
-                                             operands.output() + firstPixel * channels,
+                                             epilogue.target(operands) + firstPixel * channels,
                                              firstPixel,
                                              stages});
                        epilogue.finish(operands, firstPixel + begin, firstPixel + end, 0, channels);

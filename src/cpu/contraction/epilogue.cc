@@ -81,8 +81,8 @@ class ChainMatcher {
     return std::nullopt;
   }
 
-  /// The unmatched instructions, with the last matched value as their first input. Empty if none are needed.
-  std::optional<ir::Map> rest() const {
+  /// The unmatched instructions, with the last matched value as their first input.
+  ir::Map rest() const {
     const auto rename = [&](ir::Register name) -> ir::Register {
       if (name == value_) return 0;
       return name < map_.inputs.size() ? name : name - matched_;
@@ -93,7 +93,7 @@ class ChainMatcher {
       for (ir::Register& operand : instruction.operands) operand = rename(operand);
     }
     for (ir::Register& output : rest.outputs) output = rename(output);
-    if (rest.outputs == std::vector<ir::Register>{0}) return std::nullopt;
+
     return rest;
   }
 
@@ -145,15 +145,26 @@ Epilogue::Epilogue(const std::optional<ir::Map>& map, bool runsStages) {
     if (!link) break;
     links_.push_back(std::move(*link));
   }
-  if (const auto rest = matcher.rest()) rest_.emplace(*rest);
+
+  // The kernel's result may be wanted as it is. If not, it waits in the output that is written last.
+  ir::Map rest = matcher.rest();
+  const auto [first, last] = std::minmax_element(rest.outputs.begin(), rest.outputs.end());
+  isTargetFinal_ = *first == 0;
+  target_ = (isTargetFinal_ ? first : last) - rest.outputs.begin();
+  if (isTargetFinal_) rest.outputs.erase(first);
+  if (!rest.outputs.empty()) rest_.emplace(rest);
 }
 
 void Epilogue::finish(const Operands& operands, int64_t rowBegin, int64_t rowEnd, int64_t columnBegin,
                       int64_t columnEnd) const {
   if (!rest_) return;
-  std::array<const Word*, ir::kMaxMapInputs> inputs = {operands.outputs[0]};
+  std::array<const Word*, ir::kMaxMapInputs> inputs = {operands.outputs[target_]};
   const auto end = std::copy(operands.inputs.begin() + 2, operands.inputs.end(), inputs.begin() + 1);
-  rest_->runRectangle({inputs.begin(), end}, operands.outputs, rowBegin, rowEnd, columnBegin, columnEnd);
+  std::array<Word*, ir::kMaxMapInstructions + 1> outputs;
+  const auto outputsEnd = std::remove_copy(operands.outputs.begin(), operands.outputs.end(), outputs.begin(),
+                                           isTargetFinal_ ? operands.outputs[target_] : nullptr);
+  rest_->runRectangle({inputs.begin(), end}, {outputs.begin(), outputsEnd}, rowBegin, rowEnd, columnBegin,
+                      columnEnd);
 }
 
 }  // namespace pentad::cpu

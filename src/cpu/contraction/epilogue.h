@@ -75,13 +75,18 @@ class Epilogue {
 
   std::span<const Link> links() const { return links_; }
 
-  /// Interprets the rest, over a rectangle that the kernel has stored in the first output.
+  /// Where the kernel stores its result after the stages.
+  float* target(const Operands& operands) const { return operands.output(target_); }
+
+  /// Interprets the rest, over a rectangle that the kernel has stored in the target.
   void finish(const Operands& operands, int64_t rowBegin, int64_t rowEnd, int64_t columnBegin,
               int64_t columnEnd) const;
 
  private:
   std::vector<Link> links_;
   std::optional<MapEvaluator> rest_;
+  size_t target_ = 0;
+  bool isTargetFinal_ = false;  ///< Then the rest has every output but that one.
 };
 
 /// An epilogue's links as stages, for one run's operands.

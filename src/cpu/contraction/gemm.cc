@@ -151,7 +151,7 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
     product.bStride = panel.rowStride;
     product.columns = columns;
     product.firstColumn = groupColumn + column;
-    product.c = operands.output() + firstRow * cStride + product.firstColumn;
+    product.c = epilogue_.target(operands) + firstRow * cStride + product.firstColumn;
   };
   const auto runPass = [&](int64_t firstDepth) {
     const int64_t passDepth = product.segments * product.depth;

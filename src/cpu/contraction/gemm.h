@@ -32,7 +32,7 @@ class Gemm {
  public:
   Gemm(GemmShape shape, const std::optional<ir::Map>& epilogue);
 
-  /// B is the second input, and the result goes to the first output.
+  /// B is the second input.
   void run(const Operands& operands, FunctionRef<void(const TableRequest&)> fillTable) const;
 
  private:

@@ -226,7 +226,7 @@ class WinogradConv {
     OutputTile output{.pointStride = productStride,
                       .imageWidth = shape_.window[2].output,
                       .channels = shape_.outChannels,
-                      .result = operands.output(),
+                      .result = epilogue_.target(operands),
                       .stages = stages};
     for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
       const Panel panel = panels.at(0, column);
