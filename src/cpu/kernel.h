@@ -10,7 +10,7 @@
 
 namespace pentad::cpu {
 
-/// A step's memory, with offsets applied. Inputs have no particular alignment.
+/// A step's memory, with offsets applied. None of it has any particular alignment.
 struct Operands {
   std::span<const Word* const> inputs;
   std::span<Word* const> outputs;

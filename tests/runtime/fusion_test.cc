@@ -85,6 +85,19 @@ TEST_F(FusionTest, ValuesWithHandlesAreOutputsOfOneKernel) {
   EXPECT_THAT(kernelsOf(update), ElementsAre("Map"));
 }
 
+TEST_F(FusionTest, PartsOfNestedConcatsAreComputedInPlace) {
+  const Tensor x = noise({20001});
+  const auto joined = [&] {
+    const Tensor shared = exp(x);
+    const Tensor inner = concat({x + 1, x, shared, cumsum(x)});
+    return reverse(concat({shared, inner, slice(x * 2, 3), x * 3}));
+  };
+  const Tensor planned = joined();
+  const std::vector<float> values = planned.data<float>();
+  setEvalMode(EvalMode::Eager);
+  EXPECT_TRUE(isClose(values, joined().data<float>(), 0));
+}
+
 TEST_F(FusionTest, WorkWithNoHandleNeverRuns) {
   EXPECT_THAT(profile([&] { exp(conv2d(image, filter)); }), IsEmpty());
 }
