@@ -3,6 +3,8 @@ project(pentad VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PENTAD_BUILD_TESTS "Build the C++ tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PENTAD_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
+string(COMPARE EQUAL ${CMAKE_SYSTEM_NAME} Linux isLinux)
+option(PENTAD_BUILD_GPU "Build the Vulkan module; needs Linux, volk and glslang" ${isLinux})
 option(PENTAD_BUILD_NODE "Build the Node addon; needs `npm ci` first" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -23,6 +25,10 @@ foreach(layer base ir device plan cpu runtime ops autograd io)
   add_subdirectory(src/${layer})
 endforeach()
 
+if(PENTAD_BUILD_GPU)
+  add_subdirectory(src/vulkan)
+endif()
+
 if(PENTAD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
@@ -35,4 +41,7 @@ endif()
 
 if(PENTAD_BUILD_BENCHMARKS)
   add_subdirectory(bench/primitives)
+  if(PENTAD_BUILD_GPU)
+    add_subdirectory(bench/gpu)
+  endif()
 endif()

@@ -8,6 +8,7 @@
 #include "pentad/elementwise.h"
 #include "pentad/engine.h"
 #include "pentad/fused.h"
+#include "pentad/gpu.h"
 #include "pentad/gradients.h"
 #include "pentad/image.h"
 #include "pentad/indexing.h"

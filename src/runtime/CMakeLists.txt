@@ -1,1 +1,1 @@
-pentad_layer(runtime USES plan cpu)
+pentad_layer(runtime USES plan cpu LINKS ${CMAKE_DL_LIBS})
