@@ -14,6 +14,10 @@ target_link_libraries(pentad_node PRIVATE pentad)
 set_target_properties(pentad_node PROPERTIES PREFIX "" OUTPUT_NAME pentad SUFFIX .node
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/prebuilds/${platform})
 
+if(PENTAD_BUILD_GPU)
+  set_target_properties(pentad_vulkan PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/prebuilds/${platform})
+endif()
+
 # Libraries that exist only as shared ones ship in lib/ beside the addon.
 add_custom_command(TARGET pentad_node POST_BUILD COMMAND ${CMAKE_COMMAND} -DMODULE=$<TARGET_FILE:pentad_node> -P
                                                          ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake)
@@ -25,6 +29,6 @@ else()
   # Node unloads an addon when the last worker that uses it ends, but the engine's threads live on.
   target_link_options(pentad_node PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
   # The older kind of run path also serves what those libraries need in turn.
-  set_target_properties(pentad_node PROPERTIES BUILD_RPATH "$ORIGIN/lib")
+  set_target_properties(pentad_node PROPERTIES BUILD_RPATH "$ORIGIN/lib;$ORIGIN")
   target_link_options(pentad_node PRIVATE LINKER:--disable-new-dtags)
 endif()

@@ -1,6 +1,7 @@
 // The settings and measurements of pentad/engine.h.
 #include "addon.h"
 #include "pentad/engine.h"
+#include "pentad/gpu.h"
 
 namespace pentad::node {
 namespace {
@@ -17,6 +18,15 @@ Napi::Value describeMemory(const Info& info) {
   Napi::Object result = Napi::Object::New(info.Env());
   result.Set("bytesInUse", usage.bytesInUse);
   result.Set("bytesPooled", usage.bytesPooled);
+  return result;
+}
+
+Napi::Value describeGpuUsage(const Info& info) {
+  const GpuUsage usage = gpuUsage();
+  Napi::Object result = Napi::Object::New(info.Env());
+  result.Set("kernels", usage.kernels);
+  result.Set("cpuFallbacks", usage.cpuFallbacks);
+  result.Set("bytesUploaded", usage.bytesUploaded);
   return result;
 }
 
@@ -61,6 +71,7 @@ void exportSettings(Napi::Object exports) {
   add("deviceName", [](const Info& info) { return Napi::String::New(info.Env(), deviceName()); });
   exportFunction<finishPendingWork>(exports, "synchronize");
   exportFunction<describeMemory>(exports, "memoryUsage");
+  exportFunction<describeGpuUsage>(exports, "gpuUsage");
   exportFunction<profileKernels>(exports, "profile");
 }
 

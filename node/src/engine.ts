@@ -22,6 +22,16 @@ export interface KernelProfile {
   bytes: number;
 }
 
+/** Running totals for the process. */
+export interface GpuUsage {
+  /** Fused kernels that ran on a GPU. */
+  kernels: number;
+  /** Kernels of a GPU's plans that ran on the CPU, since it has no shader for them. */
+  cpuFallbacks: number;
+  /** Of tensors. Each is uploaded once, and stays until it is freed. */
+  bytesUploaded: number;
+}
+
 const addon = addonAs<{
   setEvalMode(mode: number): void;
   evalMode(): number;
@@ -31,6 +41,7 @@ const addon = addonAs<{
   deviceName(): string;
   synchronize(): void;
   memoryUsage(): MemoryUsage;
+  gpuUsage(): GpuUsage;
   profile(work: () => void): KernelProfile[];
 }>();
 
@@ -71,6 +82,11 @@ export function synchronize(): void {
 /** The process's host memory. It never computes pending work. */
 export function memoryUsage(): MemoryUsage {
   return addon.memoryUsage();
+}
+
+/** What the process has done on GPUs. It never computes pending work. */
+export function gpuUsage(): GpuUsage {
+  return addon.gpuUsage();
 }
 
 /** Calls `work`, computes what it leaves pending, and returns the fused kernels that ran for it, in order. */
