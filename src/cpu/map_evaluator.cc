@@ -23,20 +23,23 @@ class Frame {
  public:
   Frame(const MapSchedule& schedule, std::span<const Word* const> inputs, int slots)
       : schedule_(schedule), functions_(blockFunctions()), inputs_(inputs) {
-    if (slots * slotWords_ > kBlockBudgetWords)
-      slotWords_ = kBlockBudgetWords / slots / kMaxLanes * kMaxLanes;
+    if (slots * slotWords_ > kBlockBudgetWords) {
+      constexpr int64_t kChainWords = kChainVectors * kMaxLanes;
+      slotWords_ = kBlockBudgetWords / slots;
+      slotWords_ -= slotWords_ % (slotWords_ >= kChainWords ? kChainWords : kMaxLanes);
+    }
     for (int target = 0; target < schedule.registerCount; ++target) {
       const MapSchedule::Value& value = schedule.values[target];
       if (value.rate != Rate::Once) {
-        streams_[target] = {block(target), 1};
+        place(target, block(target), 1);
         continue;
       }
       Word* splat = splats_ + value.slot * kSplatWords;
-      streams_[target] = {splat, 0};
+      place(target, splat, 0);
       if (target < schedule.inputCount) {
         std::fill_n(splat, kSplatWords, *inputs[target]);
       } else {
-        runInstruction(target, splat, kSplatWords);
+        runInstruction(target, 0, kSplatWords);
       }
     }
   }
@@ -54,9 +57,9 @@ class Frame {
     const auto [rowLength, stride] = view.axes().back();
     const bool isInOneRow = count <= rowLength && position % rowLength + count <= rowLength;
     if (isInOneRow && stride == 1) {
-      streams_[input] = {source + view.offsetOf(position), 1};
+      streams_[input] = {source + offsetOf(view.axes(), position), 1};
     } else if (isInOneRow && stride == 0) {
-      std::fill_n(block(input), kSplatWords, source[view.offsetOf(position)]);
+      std::fill_n(block(input), kSplatWords, source[offsetOf(view.axes(), position)]);
       streams_[input] = {block(input), 0};
     } else {
       view.copyRange(source, position, position + count, block(input));
@@ -70,36 +73,68 @@ class Frame {
               {part.rows, part.columns, rowStride, columnStride, part.columns}, block(input));
   }
 
-  /// Runs the instructions of at least this rate. Results go to their slots, or to `targets` if there are
-  /// any.
-  void compute(Rate rate, int64_t count, std::span<Word* const> targets, int64_t offset) {
-    for (int target = schedule_.inputCount; target < schedule_.registerCount; ++target) {
-      const MapSchedule::Value& value = schedule_.values[target];
-      if (value.rate < rate) continue;
-      Word* results =
-          value.output == kNone || targets.empty() ? block(target) : targets[value.output] + offset;
-      runInstruction(target, results, count);
-      streams_[target].words = results;
+  /// Has instructions write straight to the outputs, and not to their slots.
+  void aimAt(std::span<Word* const> outputs, int64_t offset) {
+    for (size_t output = 0; output < outputs.size(); ++output)
+      place(schedule_.outputs[output], outputs[output] + offset, 1);
+  }
+
+  /// Runs the instructions of at least this rate.
+  void compute(Rate rate, int64_t count) {
+    if (rate == Rate::Periodic)
+      runInstructions(Rate::Periodic, schedule_.inputCount, schedule_.registerCount, 0, count);
+    int next = schedule_.inputCount;
+    for (const MapSchedule::Chain& chain : std::span(schedule_.chains.data(), schedule_.chainCount)) {
+      runInstructions(Rate::Varying, next, chain.begin, 0, count);
+      const int64_t done = runLinks(chain, count);
+      if (done < count) runInstructions(Rate::Varying, chain.begin, chain.end, done, count);
+      next = chain.end;
     }
+    runInstructions(Rate::Varying, next, schedule_.registerCount, 0, count);
   }
 
   /// Copies results out of their slots, as rows that are `stride` apart.
   void storeResults(std::span<Word* const> outputs, int64_t offset, int64_t rows, int64_t columns,
                     int64_t stride) {
-    for (int source = schedule_.inputCount; source < schedule_.registerCount; ++source) {
-      const int output = schedule_.values[source].output;
-      if (output != kNone)
-        copyPlane(block(source), {rows, columns, columns, 1, stride}, outputs[output] + offset);
+    for (size_t output = 0; output < outputs.size(); ++output) {
+      copyPlane(block(schedule_.outputs[output]), {rows, columns, columns, 1, stride},
+                outputs[output] + offset);
     }
   }
 
  private:
   Word* block(int value) { return blocks_ + schedule_.values[value].slot * slotWords_; }
 
-  void runInstruction(int target, Word* results, int64_t count) {
-    const auto& [opcode, type, operands] = schedule_.code[target - schedule_.inputCount];
-    const BlockFunction function = functions_[static_cast<int>(opcode)][static_cast<int>(type)];
-    function(streams_[operands[0]], streams_[operands[1]], streams_[operands[2]], results, count);
+  void place(int value, Word* words, int64_t step) {
+    results_[value] = words;
+    streams_[value] = {words, step};
+  }
+
+  /// For the positions [begin, end) of the block.
+  void runInstruction(int target, int64_t begin, int64_t end) {
+    const ir::Instruction& instruction = schedule_.code[target - schedule_.inputCount];
+    const auto operand = [&](int index) {
+      const auto [words, step] = streams_[instruction.operands[index]];
+      return Stream{words + begin * step, step};
+    };
+    const BlockFunction function =
+        functions_[static_cast<int>(instruction.opcode)][static_cast<int>(instruction.type)];
+    function(operand(0), operand(1), operand(2), results_[target] + begin, end - begin);
+  }
+
+  void runInstructions(Rate rate, int firstTarget, int endTarget, int64_t begin, int64_t end) {
+    for (int target = firstTarget; target < endTarget; ++target) {
+      if (schedule_.values[target].rate == rate) runInstruction(target, begin, end);
+    }
+  }
+
+  int64_t runLinks(const MapSchedule::Chain& chain, int64_t count) {
+    std::array<MapLink, MapSchedule::kMaxLinks> links;
+    for (int i = chain.firstLink; i < chain.endLink; ++i) {
+      const auto [target, op, operand, isStored] = schedule_.links[i];
+      links[i] = {op, streams_[operand], isStored ? results_[target] : nullptr};
+    }
+    return runMapChain(std::span(links.data() + chain.firstLink, links.data() + chain.endLink), count);
   }
 
   static_assert(kBlockBudgetWords / MapSchedule::kMaxRegisters >= kSplatWords);
@@ -109,6 +144,7 @@ class Frame {
   std::span<const Word* const> inputs_;
   int64_t slotWords_ = MapSchedule::kMaxBlockWords;
   std::array<Stream, MapSchedule::kMaxRegisters> streams_;
+  std::array<Word*, MapSchedule::kMaxRegisters> results_;
   alignas(64) Word blocks_[kBlockBudgetWords + kMaxLanes];
   alignas(64) Word splats_[(ir::kMaxMapInputs + ir::kMaxMapInstructions) * kSplatWords];
 };
@@ -116,9 +152,8 @@ class Frame {
 /// Whether writing some output at once would destroy an input that a later instruction reads.
 bool overwritesLiveInput(const MapSchedule& schedule, std::span<const Word* const> inputs,
                          std::span<Word* const> outputs, int64_t begin) {
-  for (int result = schedule.inputCount; result < schedule.registerCount - 1; ++result) {
-    const int output = schedule.values[result].output;
-    if (output == kNone) continue;
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    const int result = schedule.outputs[output];
     for (int input = 0; input < schedule.inputCount; ++input) {
       const MapSchedule::Value& value = schedule.values[input];
       const bool isContiguous = value.rate == Rate::Varying && schedule.inputs[input].view == kNone;
@@ -131,8 +166,11 @@ bool overwritesLiveInput(const MapSchedule& schedule, std::span<const Word* cons
 /// The longest block that is whole periods, and if it can be, whole vectors.
 int64_t blockLength(int64_t slotWords, int64_t period) {
   if (period == 1 || period > slotWords) return slotWords;
-  const int64_t aligned = std::lcm(period, kMaxLanes);
-  return slotWords - slotWords % (aligned <= slotWords ? aligned : period);
+  for (const int64_t alignment : {kChainVectors * kMaxLanes, kMaxLanes}) {
+    if (const int64_t unit = std::lcm(period, alignment); unit <= slotWords)
+      return slotWords - slotWords % unit;
+  }
+  return slotWords - slotWords % period;
 }
 
 }  // namespace
@@ -165,7 +203,8 @@ void MapEvaluator::run(std::span<const Word* const> inputs, std::span<Word* cons
     for (int input = 0; input < schedule.inputCount; ++input) {
       if (schedule.values[input].rate >= rate) frame.loadRange(input, position, count);
     }
-    frame.compute(rate, count, defersStores ? std::span<Word* const>() : outputs, position - begin);
+    if (!defersStores) frame.aimAt(outputs, position - begin);
+    frame.compute(rate, count);
     if (defersStores) frame.storeResults(outputs, position - begin, 1, count, count);
   }
 }
@@ -196,7 +235,7 @@ void MapEvaluator::runRectangle(std::span<const Word* const> inputs, std::span<W
     for (int input = 0; input < schedule.inputCount; ++input) {
       if (schedule.values[input].rate >= rate) frame.loadRectangle(input, part);
     }
-    frame.compute(rate, part.rows * columns, {}, 0);
+    frame.compute(rate, part.rows * columns);
     frame.storeResults(outputs, row * width + columnBegin, part.rows, columns, width);
   }
 }

@@ -141,6 +141,43 @@ TEST_P(Movement, ProgramsOverStridedInputs) {
   }
 }
 
+TEST_P(Movement, AProgramEqualsItsInstructionsRunOneByOne) {
+  constexpr Opcode kChoices[] = {Opcode::Abs,     Opcode::Neg,     Opcode::Relu,  Opcode::Relu6, Opcode::Sqrt,
+                                 Opcode::Tanh,    Opcode::Add,     Opcode::Sub,   Opcode::Mul,   Opcode::Div,
+                                 Opcode::Maximum, Opcode::Minimum, Opcode::Prelu, Opcode::Step};
+  for (int trial = 0; trial < 150; ++trial) {
+    const int64_t rows = dice.between(2, 12), columns = dice.oneOf({24, 100, 300}), size = rows * columns;
+    ir::Map program{{rows, columns}, {{columns, 1}, {0, 1}, {1, 0}, {0, 0}}};
+    std::vector<Words> values;
+    values.reserve(program.inputs.size());
+    for (size_t i = 0; i < program.inputs.size(); ++i)
+      values.push_back(dice.smallNumbers(size, ir::Type::Float));
+    const auto stridesOf = [&](size_t value) {
+      return program.inputs[value < program.inputs.size() ? value : 0];
+    };
+    const auto anyValue = [&] {
+      return ir::Register(dice.flip() ? values.size() - 1 : dice.between(0, values.size() - 1));
+    };
+    for (int64_t left = dice.between(2, 10); left > 0; --left) {
+      const Opcode opcode = kChoices[dice.word() % std::size(kChoices)];
+      const ir::Register isBinary = ir::arity(opcode) - 1, a = anyValue(), b = isBinary * anyValue();
+      program.code.push_back({opcode, ir::Type::Float, {a, b, 0}});
+      if (left == 1 || dice.between(0, 3) == 0) program.outputs.push_back(values.size());
+      const ir::Map single{
+          program.dims, {stridesOf(a), stridesOf(b)}, {{opcode, ir::Type::Float, {0, isBinary, 0}}}, {2}};
+      values.push_back(run(single, {values[a], values[b]}, size));
+    }
+    const std::vector<Words> results =
+        runMany(program, {values.begin(), values.begin() + 4}, std::vector(program.outputs.size(), size));
+    for (size_t i = 0; i < results.size(); ++i) {
+      std::vector<double> expected(size);
+      std::transform(values[program.outputs[i]].begin(), values[program.outputs[i]].end(), expected.begin(),
+                     asFloat);
+      ASSERT_TRUE(areClose(results[i], expected, 0)) << trial;
+    }
+  }
+}
+
 TEST_P(Movement, RectanglesInPlace) {
   for (int trial = 0; trial < 200; ++trial) {
     MapCase test{{randomDims(dice, 2, 10000)}};

@@ -10,6 +10,16 @@ HWY_BEFORE_NAMESPACE();
 namespace pentad::cpu::HWY_NAMESPACE {
 namespace {
 
+/// The hardware's prefetcher loses track of short rows that are read side by side.
+constexpr int64_t kPrefetchWords = 512;
+
+template <int64_t kWords, typename T>
+HWY_INLINE void prefetchWords(const T* values) {
+  constexpr int64_t kLineWords = 16;
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < kWords; i += kLineWords) __builtin_prefetch(values + i);
+}
+
 /// Combines kCount vectors that are `stride` apart, pairwise.
 template <typename Monoid, int64_t kCount, typename T>
 HWY_INLINE Vector<T> combineTree(const T* values, [[maybe_unused]] int64_t stride) {
@@ -35,6 +45,8 @@ void downColumns(const Word* words, const Matrices& matrices, Word* resultWords,
         Vector<T> total;
         if (row + kGroup <= rows) {
           total = combineTree<Monoid, kGroup>(values + column, stride);
+          if (stride < kPrefetchWords)
+            prefetchWords<kGroup * kLanes>(values + kPrefetchWords + kGroup * (stride + column));
         } else {
           total = load(values + column);
           for (int64_t i = 1; i < rows - row; ++i)

@@ -85,18 +85,32 @@ void scanLongRows(const ir::Scan& scan, const T* values, T* results) {
 }
 
 template <typename Monoid, typename T>
+HWY_INLINE Vector<T> scanStep(Vector<T> carry, const T* values, bool exclusive, T* results, int64_t count) {
+  const Vector<T> next = Monoid::combine(carry, load(values));
+  storeFirst(exclusive ? carry : next, results, count);
+  return next;
+}
+
+template <typename Monoid, typename T>
 void scanColumns(const ir::Scan& scan, const T* values, int64_t columns, T* results) {
   const auto [outer, extent, inner] = scan.axis;
+  if (columns <= kLanes) {
+    Vector<T> carry = splat(Monoid::kIdentity);
+    for (int64_t done = 0; done < extent; ++done) {
+      const int64_t start = (scan.reversed ? extent - done - 1 : done) * inner;
+      carry = scanStep<Monoid>(carry, values + start, scan.exclusive, results + start, columns);
+    }
+    return;
+  }
   Vector<T> carries[kStripColumns / kLanes];
   for (int64_t column = 0; column < columns; column += kLanes)
     carries[column / kLanes] = splat(Monoid::kIdentity);
   for (int64_t done = 0; done < extent; ++done) {
     const int64_t start = (scan.reversed ? extent - done - 1 : done) * inner;
     for (int64_t column = 0; column < columns; column += kLanes) {
-      const Vector<T> carry = carries[column / kLanes];
-      const Vector<T> next = Monoid::combine(carry, load(values + start + column));
-      carries[column / kLanes] = next;
-      storeFirst(scan.exclusive ? carry : next, results + start + column, columns - column);
+      Vector<T>& carry = carries[column / kLanes];
+      carry = scanStep<Monoid>(carry, values + start + column, scan.exclusive, results + start + column,
+                               columns - column);
     }
   }
 }

@@ -17,6 +17,30 @@ HWY_BEFORE_NAMESPACE();
 namespace pentad::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Orders a short row with no branch to mispredict, by counting the values that precede each.
+/// Returns false, having done nothing, if the row is too long for that to be fast.
+bool orderShortRow(const ir::TopK& topK, const Word* values, std::vector<int64_t>& positions) {
+  constexpr int64_t kMaxShortExtent = 6 * kLanes;
+  if (topK.extent > kMaxShortExtent) return false;
+  const Ordering ordering{topK.type, true, INT32_MIN};
+  const int32_t extent = topK.extent;
+  int32_t keys[kMaxShortExtent], ranks[kMaxShortExtent];
+  for (int32_t i = 0; i < extent; i += kLanes) store(ordering.loadKeys(values + i), keys + i);
+  for (int32_t i = 0; i < extent; i += kLanes) {
+    const Ints own = load(keys + i);
+    Ints count = splat(0);
+    for (int32_t other = 0; other < extent; ++other) {
+      const Ints key = splat(keys[other]);
+      const auto precedes = hn::Or(key < own, hn::And(key == own, splat(other) < hn::Iota(kInts, i)));
+      count = count - hn::VecFromMask(kInts, precedes);
+    }
+    store(count, ranks + i);
+  }
+  positions.resize(extent);
+  for (int32_t i = 0; i < extent; ++i) positions[ranks[i]] = i;
+  return true;
+}
+
 /// Collects candidates for the best k of a row, and thins them out whenever there are more than `capacity`.
 /// A candidate is a value's key, in reverse order, above its position. So the smallest are the best.
 void collect(const ir::TopK& topK, const Word* values, int64_t capacity, std::vector<int64_t>& candidates) {
@@ -48,6 +72,7 @@ HWY_AFTER_NAMESPACE();
 namespace pentad::cpu {
 namespace {
 
+HWY_EXPORT(orderShortRow);
 HWY_EXPORT(collect);
 
 /// Sorts by the keys alone, a byte at a time, and keeps the order of ties.
@@ -63,22 +88,25 @@ void radixSort(std::vector<int64_t>& candidates) {
   }
 }
 
+/// Leaves the positions of at least the best k, in order, in the low words of `candidates`.
+void orderRow(const ir::TopK& topK, const Word* values, std::vector<int64_t>& candidates) {
+  if (HWY_DYNAMIC_DISPATCH(orderShortRow)(topK, values, candidates)) return;
+  const bool sortsAll = topK.extent >= 128 && topK.k * 16 >= topK.extent;
+  HWY_DYNAMIC_DISPATCH(collect)(topK, values, sortsAll ? topK.extent : 2 * topK.k, candidates);
+  sortsAll ? radixSort(candidates) : std::sort(candidates.begin(), candidates.end());
+}
+
 }  // namespace
 
 Kernel prepare(const ir::TopK& topK) {
   return [&topK](const Operands& operands) {
     const int64_t k = topK.k;
-    const bool sortsAll = topK.extent >= 128 && k * 16 >= topK.extent;
+
     parallelRanges(topK.rows, grainFor(topK.extent + 128 * k), [&](int64_t begin, int64_t end) {
       std::vector<int64_t> candidates;
       for (int64_t row = begin; row < end; ++row) {
         const Word* values = operands.inputs[0] + row * topK.extent;
-        HWY_DYNAMIC_DISPATCH(collect)(topK, values, sortsAll ? topK.extent : 2 * k, candidates);
-        if (sortsAll) {
-          radixSort(candidates);
-        } else {
-          std::sort(candidates.begin(), candidates.end());
-        }
+        orderRow(topK, values, candidates);
         for (int64_t rank = 0; rank < k; ++rank) {
           const auto position = static_cast<Word>(candidates[rank]);
           operands.outputs[0][row * k + rank] = values[position];

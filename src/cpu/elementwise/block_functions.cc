@@ -5,77 +5,13 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/elementwise/arithmetic-inl.h"
-#include "cpu/elementwise/monoids-inl.h"
+#include "cpu/elementwise/basic-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pentad::cpu::HWY_NAMESPACE {
 namespace {
 
 using ir::Opcode;
-
-/// The opcodes that are a few instructions long, for operands of type T.
-template <typename T>
-struct Simple {
-  using V = Vector<T>;
-  using Mask = hn::Mask<Tag<T>>;
-
-  static HWY_INLINE Ints toBool(Mask mask) {
-    return hn::IfThenElseZero(hn::RebindMask(kInts, mask), splat(1));
-  }
-  static HWY_INLINE V abs(V a) { return hn::Abs(a); }
-  static HWY_INLINE V neg(V a) { return hn::Neg(a); }
-  static HWY_INLINE V sign(V a) {
-    return hn::IfThenElse(a < splat<T>(0), splat<T>(-1), hn::IfThenElseZero(a > splat<T>(0), splat<T>(1)));
-  }
-  static HWY_INLINE V relu(V a) { return atLeast(a, splat<T>(0)); }
-  static HWY_INLINE V relu6(V a) { return atMost(relu(a), splat<T>(6)); }
-  static HWY_INLINE V sub(V a, V b) { return a - b; }
-  static HWY_INLINE Ints equal(V a, V b) { return toBool(a == b); }
-  // Highway's != is false for NaN on x86.
-  static HWY_INLINE Ints notEqual(V a, V b) { return toBool(hn::Not(a == b)); }
-  static HWY_INLINE Ints less(V a, V b) { return toBool(a < b); }
-  static HWY_INLINE V clip(V a, V low, V high) { return hn::IfThenElse(a < low, low, atMost(a, high)); }
-};
-
-HWY_INLINE Floats sqrt(Floats a) {
-  return hn::Sqrt(a);
-}
-HWY_INLINE Floats rsqrt(Floats a) {
-  return splat(1.0f) / hn::Sqrt(a);
-}
-HWY_INLINE Ints toInt(Floats a) {
-  return hn::ConvertTo(kInts, hn::IfThenZeroElse(hn::IsNaN(a), a));
-}
-HWY_INLINE Floats toFloat(Ints a) {
-  return hn::ConvertTo(kFloats, a);
-}
-HWY_INLINE Ints floatLessEqual(Floats a, Floats b) {
-  return Simple<float>::toBool(a <= b);
-}
-HWY_INLINE Ints intLessEqual(Ints a, Ints b) {
-  return Simple<int32_t>::toBool(hn::Not(a > b));
-}
-HWY_INLINE Floats divide(Floats a, Floats b) {
-  return a / b;
-}
-HWY_INLINE Floats prelu(Floats a, Floats b) {
-  return hn::IfThenElse(a < splat(0.0f), a * b, a);
-}
-HWY_INLINE Floats step(Floats a, Floats b) {
-  return withNansOf(a, hn::IfThenElse(a > splat(0.0f), splat(1.0f), b));
-}
-HWY_INLINE Ints bitwiseAnd(Ints a, Ints b) {
-  return hn::And(a, b);
-}
-HWY_INLINE Ints bitwiseOr(Ints a, Ints b) {
-  return hn::Or(a, b);
-}
-HWY_INLINE Ints bitwiseXor(Ints a, Ints b) {
-  return hn::Xor(a, b);
-}
-HWY_INLINE Ints select(Ints condition, Ints a, Ints b) {
-  return hn::IfThenElse(condition == splat(0), b, a);
-}
 
 template <typename V>
 HWY_INLINE V loadAs(const Word* words) {
@@ -135,8 +71,8 @@ constexpr ByType only(BlockFunction function) {
 }
 
 constexpr ByType functionsOf(Opcode opcode) {
-  using F = Simple<float>;
-  using I = Simple<int32_t>;
+  using F = basic::Typed<float>;
+  using I = basic::Typed<int32_t>;
   // clang-format off
   switch (opcode) {
     case Opcode::Abs:        return kEither<F::abs, I::abs>;
@@ -147,8 +83,8 @@ constexpr ByType functionsOf(Opcode opcode) {
     case Opcode::Ceil:       return only(kUnrolled<math::ceil>);
     case Opcode::Floor:      return only(kUnrolled<math::floor>);
     case Opcode::Round:      return only(kUnrolled<math::round>);
-    case Opcode::Sqrt:       return only(kCompact<sqrt>);
-    case Opcode::Rsqrt:      return only(kCompact<rsqrt>);
+    case Opcode::Sqrt:       return only(kCompact<basic::sqrt>);
+    case Opcode::Rsqrt:      return only(kCompact<basic::rsqrt>);
     case Opcode::Exp:        return only(kUnrolled<math::exp>);
     case Opcode::Expm1:      return only(kCompact<math::expm1>);
     case Opcode::Log:        return only(kCompact<math::log>);
@@ -169,8 +105,8 @@ constexpr ByType functionsOf(Opcode opcode) {
     case Opcode::Sigmoid:    return only(kUnrolled<math::sigmoid>);
     case Opcode::Softplus:   return only(kCompact<math::softplus>);
     case Opcode::Elu:        return only(kUnrolled<math::elu>);
-    case Opcode::ToInt:      return only(kUnrolled<toInt>);
-    case Opcode::ToFloat:    return only(kUnrolled<toFloat>);
+    case Opcode::ToInt:      return only(kUnrolled<basic::toInt>);
+    case Opcode::ToFloat:    return only(kUnrolled<basic::toFloat>);
     case Opcode::Add:        return kEither<Sum<float>::combine, Sum<int32_t>::combine>;
     case Opcode::Sub:        return kEither<F::sub, I::sub>;
     case Opcode::Mul:        return kEither<Product<float>::combine, Product<int32_t>::combine>;
@@ -182,15 +118,15 @@ constexpr ByType functionsOf(Opcode opcode) {
     case Opcode::Equal:      return kEither<F::equal, I::equal>;
     case Opcode::NotEqual:   return kEither<F::notEqual, I::notEqual>;
     case Opcode::Less:       return kEither<F::less, I::less>;
-    case Opcode::LessEqual:  return kEither<floatLessEqual, intLessEqual>;
-    case Opcode::Div:        return only(kCompact<divide>);
+    case Opcode::LessEqual:  return kEither<basic::floatLessEqual, basic::intLessEqual>;
+    case Opcode::Div:        return only(kCompact<basic::divide>);
     case Opcode::Atan2:      return only(kCompact<math::atan2>);
-    case Opcode::Prelu:      return only(kUnrolled<prelu>);
-    case Opcode::Step:       return only(kUnrolled<step>);
-    case Opcode::BitwiseAnd: return only(kUnrolled<bitwiseAnd>);
-    case Opcode::BitwiseOr:  return only(kUnrolled<bitwiseOr>);
-    case Opcode::BitwiseXor: return only(kUnrolled<bitwiseXor>);
-    case Opcode::Select:     return only(kUnrolled<select>);
+    case Opcode::Prelu:      return only(kUnrolled<basic::prelu>);
+    case Opcode::Step:       return only(kUnrolled<basic::step>);
+    case Opcode::BitwiseAnd: return only(kUnrolled<basic::bitwiseAnd>);
+    case Opcode::BitwiseOr:  return only(kUnrolled<basic::bitwiseOr>);
+    case Opcode::BitwiseXor: return only(kUnrolled<basic::bitwiseXor>);
+    case Opcode::Select:     return only(kUnrolled<basic::select>);
     case Opcode::Clip:       return kEither<F::clip, I::clip>;
   }
   // clang-format on

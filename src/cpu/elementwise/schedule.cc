@@ -1,6 +1,7 @@
 #include "cpu/elementwise/schedule.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/text.h"
 #include "cpu/elementwise/block_functions.h"
@@ -10,6 +11,30 @@ namespace {
 
 /// A row this long is worth a block of its own, in which a strided input needs no copy.
 constexpr int64_t kMinRowInPlace = 256;
+
+/// The link for an instruction whose first operand, or else whose second, is the running value.
+std::optional<LinkOp> linkFor(const ir::Instruction& instruction, bool isSecondRunning) {
+  if (instruction.type != ir::Type::Float) return std::nullopt;
+  const auto ifFirstIsRunning = [&](LinkOp op) { return isSecondRunning ? std::nullopt : std::optional(op); };
+  // clang-format off
+  switch (instruction.opcode) {
+    case ir::Opcode::Abs:     return ifFirstIsRunning(LinkOp::Abs);
+    case ir::Opcode::Neg:     return ifFirstIsRunning(LinkOp::Neg);
+    case ir::Opcode::Relu:    return ifFirstIsRunning(LinkOp::Relu);
+    case ir::Opcode::Relu6:   return ifFirstIsRunning(LinkOp::Relu6);
+    case ir::Opcode::Sqrt:    return ifFirstIsRunning(LinkOp::Sqrt);
+    case ir::Opcode::Maximum: return ifFirstIsRunning(LinkOp::Maximum);
+    case ir::Opcode::Minimum: return ifFirstIsRunning(LinkOp::Minimum);
+    case ir::Opcode::Prelu:   return ifFirstIsRunning(LinkOp::Prelu);
+    case ir::Opcode::Step:    return ifFirstIsRunning(LinkOp::Step);
+    case ir::Opcode::Add:     return LinkOp::Add;
+    case ir::Opcode::Sub:     return isSecondRunning ? LinkOp::SubFromOperand : LinkOp::Sub;
+    case ir::Opcode::Mul:     return instruction.operands[0] == instruction.operands[1] ? LinkOp::Square : LinkOp::Mul;
+    case ir::Opcode::Div:     return isSecondRunning ? LinkOp::DivIntoOperand : LinkOp::Div;
+    default:                  return std::nullopt;
+  }
+  // clang-format on
+}
 
 }  // namespace
 
@@ -30,12 +55,13 @@ MapSchedule::MapSchedule(const ir::Map& map)
   for (size_t output = 0; output < map.outputs.size(); ++output) addOutput(map.outputs[output], output);
   boundary = std::min(boundary, span);
   assignSlots();
+  if (size >= kChainVectors * kMaxLanes) findChains();
 }
 
 void MapSchedule::addInput(const ir::Dims& dims, const ir::Strides& strides) {
   Input& input = inputs[registerCount];
   Value& value = values[registerCount++];
-  value = {.rate = Rate::Once, .slot = 0, .lastUse = 0, .output = kNone};
+  value = {.rate = Rate::Once, .slot = 0, .lastUse = 0, .isOutput = false};
   input = {.view = kNone, .rowStride = 0, .columnStride = 0};
   if (std::all_of(strides.begin(), strides.end(), [](int64_t stride) { return stride == 0; })) return;
 
@@ -79,17 +105,18 @@ void MapSchedule::addInstruction(const ir::Instruction& instruction) {
   }
   if (rate == Rate::Varying) cost += costOf(instruction.opcode);
   code[registerCount - inputCount] = instruction;
-  values[registerCount++] = {.rate = rate, .slot = 0, .lastUse = 0, .output = kNone};
+  values[registerCount++] = {.rate = rate, .slot = 0, .lastUse = 0, .isOutput = false};
 }
 
 // Each output is written by an instruction that runs for every block.
 void MapSchedule::addOutput(ir::Register source, int output) {
-  if (source < inputCount || values[source].rate != Rate::Varying || values[source].output != kNone) {
+  if (source < inputCount || values[source].rate != Rate::Varying || values[source].isOutput) {
     addInstruction({ir::Opcode::BitwiseOr, ir::Type::Int, {source, source, 0}});
     source = registerCount - 1;
     values[source].rate = Rate::Varying;
   }
-  values[source].output = output;
+  values[source].isOutput = true;
+  outputs[output] = source;
   ++cost;
 }
 
@@ -108,7 +135,7 @@ void MapSchedule::assignSlots() {
       const auto& operands = code[target - inputCount].operands;
       for (auto operand = operands.begin(); operand != operands.end(); ++operand) {
         const Value& used = values[*operand];
-        const bool isTemporary = *operand >= inputCount && used.rate == Rate::Varying && used.output == kNone;
+        const bool isTemporary = *operand >= inputCount && used.rate == Rate::Varying && !used.isOutput;
         const bool isRepeat = std::find(operands.begin(), operand, *operand) != operand;
         if (isTemporary && used.lastUse == target && !isRepeat) freeSlots[freeCount++] = used.slot;
       }
@@ -120,6 +147,40 @@ void MapSchedule::assignSlots() {
     if (values[input].rate == Rate::Varying && inputs[input].view == kNone)
       values[input].slot = blockSlotsWithInputs++;
   }
+}
+
+void MapSchedule::findChains() {
+  for (int begin = inputCount, end = 0; begin < registerCount; begin = end + 1) {
+    int length = 0;
+    for (end = begin; end < registerCount; ++end) {
+      if (values[end].rate != Rate::Varying) continue;
+      if (!linkFor(code[end - inputCount], false)) break;
+      ++length;
+    }
+    if (length > 1) addChain(begin, end);
+  }
+}
+
+void MapSchedule::addChain(int begin, int end) {
+  const int16_t firstLink = chainCount == 0 ? 0 : chains[chainCount - 1].endLink;
+  int16_t next = firstLink;
+  int running = kNone;
+  for (int16_t target = begin; target < end; ++target) {
+    if (values[target].rate != Rate::Varying) continue;
+    const ir::Instruction& instruction = code[target - inputCount];
+    const auto [first, second, third] = instruction.operands;
+    const bool swaps = first != running && second == running && linkFor(instruction, true);
+    const LinkOp op = *linkFor(instruction, swaps);
+    const ir::Register operand = swaps ? first : second;
+    if (first != running && !swaps) {
+      links[next++] = {target, LinkOp::Load, first, false};
+    } else if (values[running].lastUse == target && !values[running].isOutput) {
+      links[next - 1].isStored = operand == running && op != LinkOp::Square;
+    }
+    links[next++] = {target, op, operand, true};
+    running = target;
+  }
+  chains[chainCount++] = {static_cast<int16_t>(begin), static_cast<int16_t>(end), firstLink, next};
 }
 
 }  // namespace pentad::cpu

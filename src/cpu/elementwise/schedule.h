@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/elementwise/chain.h"
 #include "cpu/movement/strided_view.h"
 #include "ir/map.h"
 
@@ -17,6 +18,8 @@ struct MapSchedule {
   /// An output may need an instruction of its own, to copy it.
   static constexpr int kMaxSteps = ir::kMaxMapInstructions + kMaxOutputs;
   static constexpr int kMaxRegisters = ir::kMaxMapInputs + kMaxSteps;
+  /// An instruction in a chain may need another link, to load its first operand.
+  static constexpr int kMaxLinks = 2 * ir::kMaxMapInstructions;
   static constexpr int kNone = -1;
 
   /// In order, so that an instruction's rate is the highest of its operands'.
@@ -30,12 +33,25 @@ struct MapSchedule {
     Rate rate;
     int16_t slot;     ///< Counts splats for Once, and blocks otherwise.
     int16_t lastUse;  ///< The register of the last instruction that reads it.
-    int16_t output;   ///< Which output it is, or kNone.
+    bool isOutput;
   };
 
   struct Input {
     int view;                         ///< Its place in `views`, or kNone if it is a scalar or contiguous.
     int64_t rowStride, columnStride;  ///< Along the Map's first and last axes.
+  };
+
+  /// How an instruction runs as part of a chain.
+  struct ChainLink {
+    int16_t target;  ///< The instruction's register.
+    LinkOp op;
+    ir::Register operand;
+    bool isStored;
+  };
+
+  /// The Varying instructions among the registers [begin, end), as links [firstLink, endLink).
+  struct Chain {
+    int16_t begin, end, firstLink, endLink;
   };
 
   explicit MapSchedule(const ir::Map& map);
@@ -44,7 +60,12 @@ struct MapSchedule {
   std::array<Input, ir::kMaxMapInputs> inputs;
   std::array<ir::Instruction, kMaxSteps> code;
   std::array<Value, kMaxRegisters> values;
+  std::array<ir::Register, kMaxOutputs> outputs;
   std::vector<StridedView> views;
+
+  int chainCount = 0;
+  std::array<Chain, ir::kMaxMapInstructions / 2> chains;
+  std::array<ChainLink, kMaxLinks> links;
 
   int splatSlots = 0;
   int blockSlots = 0;
@@ -62,6 +83,8 @@ struct MapSchedule {
   void addInstruction(const ir::Instruction& instruction);
   void addOutput(ir::Register source, int output);
   void assignSlots();
+  void findChains();
+  void addChain(int begin, int end);
 };
 
 }  // namespace pentad::cpu

@@ -18,6 +18,13 @@ HWY_BEFORE_NAMESPACE();
 namespace pentad::cpu::HWY_NAMESPACE {
 namespace {
 
+HWY_INLINE Floats gatherAscending(const float* source, const int32_t* indices) {
+  const int32_t first = indices[0];
+  if (indices[kLanes - 1] - first >= kLanes) return hn::GatherIndex(kFloats, source, load(indices));
+  return hn::TableLookupLanes(load(source + first),
+                              hn::IndicesFromVec(kFloats, load(indices) - splat(first)));
+}
+
 /// May store up to a vector past the end of the target.
 void stretchRow(const float* source, const ResizeAxis& axis, int64_t channels, float* target) {
   const int64_t outputs = std::ssize(axis.lower);
@@ -26,8 +33,8 @@ void stretchRow(const float* source, const ResizeAxis& axis, int64_t channels, f
   const float* fraction = axis.fraction.data();
   int64_t x = 0;
   for (; channels == 1 && x + kLanes <= outputs; x += kLanes, target += kLanes) {
-    const Floats left = hn::GatherIndex(kFloats, source, load(lower + x));
-    const Floats right = hn::GatherIndex(kFloats, source, load(upper + x));
+    const Floats left = gatherAscending(source, lower + x);
+    const Floats right = gatherAscending(source, upper + x);
     store(interpolate(left, right, load(fraction + x)), target);
   }
   for (; x < outputs; ++x, target += channels) {

@@ -225,6 +225,7 @@ void copyPicks(const Word* table, int64_t width, std::span<const int32_t> picks,
 
 void copyAnyPicks(const Word* table, int64_t width, std::span<const int32_t> picks, Word* target) {
   if (width > 1) return copyPicks<kLanes>(table, width, picks, target);
+#pragma GCC unroll 4
   for (const int32_t pick : picks) *target++ = pick >= 0 ? table[pick] : 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "cpu/movement/plane.h"
+#include "cpu/movement/transposition.h"
 #include "cpu/work.h"
 
 namespace pentad::cpu {
@@ -13,9 +14,15 @@ namespace {
 constexpr int64_t kMinPlaneWords = 32;
 constexpr int64_t kMaxTableWords = 256;
 
-constexpr int64_t kTileSide = 64;
-
 }  // namespace
+
+int64_t offsetOf(std::span<const Axis> axes, int64_t position) {
+  int64_t offset = 0;
+  for (size_t axis = axes.size(); position > 0 && axis-- > 0; position /= axes[axis].length) {
+    offset += position % axes[axis].length * axes[axis].stride;
+  }
+  return offset;
+}
 
 StridedView::StridedView(const ir::Dims& dims, const ir::Strides& strides) {
   axes_.reserve(dims.size() + 2);
@@ -45,85 +52,40 @@ void StridedView::tabulateShortAxes() {
   }
 }
 
-int64_t StridedView::offsetOf(int64_t position) const {
-  int64_t offset = 0;
-  for (size_t axis = axes_.size(); position > 0 && axis-- > 0; position /= axes_[axis].length) {
-    offset += position % axes_[axis].length * axes_[axis].stride;
-  }
-  return offset;
-}
-
-int StridedView::denseAxis() const {
-  if (std::abs(axes_.back().stride) <= 1 || size_ < kWordsInCache) return -1;
-  for (int axis = static_cast<int>(axes_.size()) - 2; axis >= 0; --axis) {
-    // Tiles gain nothing where the axes from this one on are too small to leave the cache.
-    if (axes_[axis].stride == 1)
-      return axes_[axis].length * axes_.back().length >= kMinPlaneWords ? axis : -1;
-  }
-  return -1;
+bool StridedView::isTransposed() const {
+  // A dense axis inside the table of offsets is used up while its lines are still in the cache.
+  const auto end = rowOffsets_.empty() ? axes_.end() : axes_.begin() + rowAxis_ + 1;
+  return size_ > kWordsInCache && std::abs(axes_.back().stride) > 1 &&
+         std::any_of(axes_.begin(), end, [](const Axis& axis) { return axis.stride == 1; });
 }
 
 void StridedView::copyRange(const Word* source, int64_t begin, int64_t end, Word* target) const {
-  const auto [planeRows, rowStride] = axes_[rowAxis_];
-  const int64_t width = rowOffsets_.empty() ? axes_.back().length : static_cast<int64_t>(rowOffsets_.size());
+  const std::span rowAxes(axes_.data(), rowAxis_ + 1);
+  const int64_t rowStride = rowAxes.back().stride;
   const int64_t columnStride = axes_.back().stride;
+  const int64_t width = rowOffsets_.empty() ? axes_.back().length : std::ssize(rowOffsets_);
   forEachRectangle(begin, end, width, size_, [&](const Rectangle& part) {
-    const int64_t endRow = part.row + part.rows;
-    int64_t rowsLeftInPlane = planeRows - part.row % planeRows;
-    for (int64_t row = part.row; row < endRow; rowsLeftInPlane = planeRows) {
-      const int64_t rows = std::min(endRow - row, rowsLeftInPlane);
-      const Word* first = source + offsetOf(row * width);
+    forEachRun(rowAxes, part.row, part.row + part.rows, [&](int64_t offset, int64_t rows) {
+      const Word* first = source + offset;
       if (rowOffsets_.empty()) {
         copyPlane(first + part.column * columnStride,
                   {rows, part.columns, rowStride, columnStride, part.columns}, target);
         target += rows * part.columns;
-      } else {
-        const auto offsets = std::span(rowOffsets_).subspan(part.column, part.columns);
-        for (int64_t i = 0; i < rows; ++i, first += rowStride) {
-          for (const int64_t offset : offsets) *target++ = first[offset];
-        }
+        return;
       }
-      row += rows;
-    }
+      const auto offsets = std::span(rowOffsets_).subspan(part.column, part.columns);
+      for (int64_t row = 0; row < rows; ++row, first += rowStride) {
+        for (const int64_t inRow : offsets) *target++ = first[inRow];
+      }
+    });
   });
 }
 
 void StridedView::copyAll(const Word* source, Word* target) const {
   if (size_ <= kWordsInCache) return copyRange(source, 0, size_, target);
-  if (isTransposed()) return copyInTiles(source, target);
+  if (isTransposed()) return copyTransposed(axes_, source, target);
   parallelRanges(size_, kWordsPerTask,
                  [&](int64_t begin, int64_t end) { copyRange(source, begin, end, target + begin); });
-}
-
-// The target is seen as [outer, rows, between, columns], where the source is dense along the rows.
-void StridedView::copyInTiles(const Word* source, Word* target) const {
-  const size_t dense = denseAxis();
-  const int64_t rows = axes_[dense].length;
-  const auto [columns, columnStride] = axes_.back();
-  int64_t targetRowStride = 1;
-  for (size_t axis = dense + 1; axis < axes_.size(); ++axis) targetRowStride *= axes_[axis].length;
-  const int64_t between = targetRowStride / columns;
-  const int64_t outer = size_ / (rows * targetRowStride);
-
-  // A tile that is thin one way grows the other way.
-  const int64_t tileRows = std::min(rows, roundUp(kWordsInCache / std::min(columns, kTileSide), kMaxLanes));
-  const int64_t tileColumns =
-      std::min(columns, roundUp(kWordsInCache / std::min(rows, kTileSide), kMaxLanes));
-  const int64_t rowTiles = divideRoundingUp(rows, tileRows);
-  const int64_t columnTiles = divideRoundingUp(columns, tileColumns);
-  const int64_t tiles = outer * rowTiles * between * columnTiles;
-  parallelRanges(tiles, grainFor(tileRows * tileColumns), [&](int64_t begin, int64_t end) {
-    for (int64_t tile = begin; tile < end; ++tile) {
-      const int64_t column = tile % columnTiles * tileColumns;
-      const int64_t middle = tile / columnTiles % between;
-      const int64_t band = tile / (columnTiles * between);
-      const int64_t row = band % rowTiles * tileRows;
-      const int64_t position = (band / rowTiles * rows + row) * targetRowStride + middle * columns + column;
-      const Plane plane{std::min(tileRows, rows - row), std::min(tileColumns, columns - column), 1,
-                        columnStride, targetRowStride};
-      copyPlane(source + offsetOf(position), plane, target + position);
-    }
-  });
 }
 
 }  // namespace pentad::cpu
