@@ -8,7 +8,8 @@ using ContractionTest = TestInMode<EvalMode::Auto>;
 
 /// Filter shapes that reach each variant of Winograd's method.
 const std::vector<Shape> kFilters = {{3, 3, 32, 40}, {5, 5, 24, 32}, {1, 3, 67, 64}, {3, 1, 64, 70},
-                                     {1, 5, 40, 40}, {5, 1, 40, 40}, {1, 7, 48, 33}, {7, 1, 48, 48}};
+                                     {1, 5, 40, 40}, {5, 1, 40, 40}, {1, 7, 48, 33}, {7, 1, 48, 48},
+                                     {3, 13, 8, 9},  {5, 9, 3, 24}};
 
 /// The definition: a sum over the taps of shifted pointwise products.
 Tensor convolveByTaps(const Tensor& x, const Tensor& filter) {
@@ -25,11 +26,11 @@ Tensor convolveByTaps(const Tensor& x, const Tensor& filter) {
 
 TEST_F(ContractionTest, WinogradStaysAccurateOnInputsWithAnOffset) {
   for (const Shape& shape : kFilters) {
-    for (int64_t side : {11, 26}) {
-      const Tensor x = noise({1, side, side + 3, shape[2]}) + 1;
+    for (int64_t side : {11, 26, 62}) {
+      const Tensor x = noise({1, side, side + 9, shape[2]}) + 1;
       const Tensor filter = noise(shape, 2);
-      EXPECT_TRUE(isClose(tanh(conv2d(x, filter) * 0.01).data<float>(),
-                          tanh(convolveByTaps(x, filter) * 0.01).data<float>(), 2e-5f))
+      EXPECT_TRUE(isClose(abs(conv2d(x, filter) + 1).data<float>(),
+                          abs(convolveByTaps(x, filter) + 1).data<float>(), 1e-4f))
           << toString(shape);
     }
   }

@@ -100,15 +100,11 @@ class InputGrad {
   }
 
   std::shared_ptr<Filters> filtersFor(const Operands& operands) const {
-    const auto make = [&] {
-      auto filters = std::make_shared<Filters>();
-      for (const Phase& phase : phases_) filters->push_back(flippedFilter(phase, operands.input(1)));
+    return derivedWeights<Filters>(operands, {"flipped filters", {identity_}}, [&] {
+      Filters filters;
+      for (const Phase& phase : phases_) filters.push_back(flippedFilter(phase, operands.input(1)));
       return filters;
-    };
-    device::Buffer* owner = operands.buffers[1];
-    if (owner == nullptr) return make();
-    const device::Buffer::Key key{"flipped filters", {operands.inputs[1] - owner->data(), identity_}};
-    return std::static_pointer_cast<Filters>(owner->derived(key, make));
+    });
   }
 
   void interleave(const Phase& phase, const float* part, float* dx) const {

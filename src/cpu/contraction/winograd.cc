@@ -1,20 +1,13 @@
-#include <atomic>
+#include "cpu/contraction/winograd.h"
+
 #include <cmath>
 
-#include "base/parallel.h"
 #include "cpu/contraction/conv.h"
-#include "cpu/contraction/packing.h"
 #include "cpu/contraction/panel_kernels.h"
 #include "cpu/contraction/subkernels.h"
-#include "cpu/contraction/winograd_transforms.h"
 
 namespace pentad::cpu {
 namespace {
-
-constexpr int64_t kLineWords = 16;
-/// A block's transformed input stays in the L2 cache while every panel of the filter passes over it.
-constexpr int64_t kBlockWords = 40 << 10;
-constexpr int64_t kMinBlockTiles = 24;
 
 /// The weight of a tap at a point: the point's power over its Lagrange denominator.
 double filterCoefficient(WinogradAxis axis, int point, int tap) {
@@ -29,263 +22,119 @@ double filterCoefficient(WinogradAxis axis, int point, int tap) {
   return coefficient;
 }
 
+/// Rounding error grows with both the points and the channels. This keeps it near 1e-5 of the largest output.
+constexpr int64_t kMaxChannelsForMostPoints = 128;
+
+struct Choice {
+  int variant;
+  bool isByRows;
+};
+
+/// Costs, counted in multiplications.
+class CostModel {
+ public:
+  explicit CostModel(const ir::ConvShape& shape)
+      : shape_(shape),
+        inputs_(static_cast<double>(roundUp(shape.inChannels, tileShapes().lanes))),
+        outputs_(static_cast<double>(roundUp(shape.outChannels, tileShapes().lanes))) {}
+
+  double direct() const {
+    return products(ir::tapCount(shape_.window), shape_.batch * ir::outputPixels(shape_.window));
+  }
+
+  double byTiles(const WinogradVariant& variant) const {
+    const int64_t tiles = tileCount(shape_, variant);
+    const int axes = (variant.y.points > 1) + (variant.x.points > 1);
+    return products(variant.points(), tiles) +
+           kTransformCost * static_cast<double>(axes * tiles * variant.points()) * (inputs_ + outputs_);
+  }
+
+  double byRows(const WinogradVariant& variant) const {
+    const ir::WindowAxis& columns = shape_.window[2];
+    const int64_t bands = tileCount(shape_, variant) / columns.output;
+    const double transforms = static_cast<double>(columns.input * shape_.inChannels) +
+                              4 * static_cast<double>(columns.output) * outputs_;
+    return static_cast<double>(bands * variant.points()) *
+           (products(columns.taps, columns.output) + kTransformCost * transforms + kCallCost);
+  }
+
+ private:
+  /// For one value along one axis.
+  static constexpr double kTransformCost = 5;
+  static constexpr double kCallCost = 20e3;
+  /// Fetching a weight from memory takes as long as using it this often.
+  static constexpr int64_t kRowsOfFetchTime = 20;
+  /// The part of that which prefetching does not hide.
+  static constexpr int64_t kRowsOfStallTime = 8;
+
+  double products(int64_t matrices, int64_t rows) const {
+    return static_cast<double>(matrices * shape_.inChannels) * outputs_ *
+           static_cast<double>(std::max(kRowsOfFetchTime, roundUp(rows, 4) + kRowsOfStallTime));
+  }
+
+  const ir::ConvShape& shape_;
+  double inputs_, outputs_;  ///< Channels, in whole vectors.
+};
+
+bool fits(WinogradAxis variant, const ir::WindowAxis& axis) {
+  return variant.taps == axis.taps && axis.stride == 1 && (axis.dilation == 1 || axis.taps == 1);
+}
+
+/// What should be fastest, if anything beats direct convolution.
+std::optional<Choice> choose(const ir::ConvShape& shape) {
+  // Direct convolution has a kernel of its own for few outputs, and is exact on small examples.
+  const bool isLargeEnough = shape.outChannels >= 8 && shape.batch * ir::outputPixels(shape.window) >= 36;
+  if (shape.groups != 1 || shape.window[0] != ir::WindowAxis{} || !isLargeEnough) return std::nullopt;
+
+  const CostModel costs(shape);
+  std::optional<Choice> best;
+  double lowestCost = 0.9 * costs.direct();
+  for (int index = 0; index < std::ssize(kWinogradVariants); ++index) {
+    const WinogradVariant& variant = kWinogradVariants[index];
+    const bool isByRows = !fits(variant.x, shape.window[2]);
+    if (!fits(variant.y, shape.window[1]) || (isByRows ? variant.x.points > 1 : shape.inChannels < 8))
+      continue;
+    if (variant.points() == kMaxWinogradPoints && shape.inChannels > kMaxChannelsForMostPoints) continue;
+    const double cost = isByRows ? costs.byRows(variant) : costs.byTiles(variant);
+    if (cost >= lowestCost) continue;
+    lowestCost = cost;
+    best = {index, isByRows};
+  }
+  return best;
+}
+
+}  // namespace
+
 int64_t tileCount(const ir::ConvShape& shape, const WinogradVariant& variant) {
   return shape.batch * divideRoundingUp(shape.window[1].output, variant.y.outputs()) *
          divideRoundingUp(shape.window[2].output, variant.x.outputs());
 }
 
-/// The variant that should be fastest, if any beats direct convolution. Costs are in multiplications.
-std::optional<int> chooseVariant(const ir::ConvShape& shape) {
-  constexpr double kTransformCost = 5;  // For one value along one axis.
-  constexpr double kRowsOfFetchTime =
-      20;  // Fetching a weight from memory takes as long as using it this often.
-  const auto isDense = [](const ir::WindowAxis& axis) {
-    return axis.stride == 1 && (axis.dilation == 1 || axis.taps == 1);
-  };
-  const bool applies = shape.groups == 1 && shape.window[0] == ir::WindowAxis{} && isDense(shape.window[1]) &&
-                       isDense(shape.window[2]);
-  const int64_t pixels = shape.batch * ir::outputPixels(shape.window);
-  if (!applies || shape.inChannels < 8 || shape.outChannels < 8 || pixels < 36) return std::nullopt;
-
-  const int64_t lanes = tileShapes().lanes;
-  const auto inputs = static_cast<double>(roundUp(shape.inChannels, lanes));
-  const auto outputs = static_cast<double>(roundUp(shape.outChannels, lanes));
-  const auto productCost = [&](int64_t matrices, int64_t rows) {
-    const double rowsCharged = std::max(kRowsOfFetchTime, static_cast<double>(roundUp(rows, 4)));
-    return static_cast<double>(matrices * shape.inChannels) * outputs * rowsCharged;
-  };
-  std::optional<int> best;
-  double lowestCost = 0.9 * productCost(ir::tapCount(shape.window), pixels);
-  for (size_t index = 0; index < kWinogradVariants.size(); ++index) {
-    const WinogradVariant& variant = kWinogradVariants[index];
-    if (variant.y.taps != shape.window[1].taps || variant.x.taps != shape.window[2].taps) continue;
-    const int64_t tiles = tileCount(shape, variant);
-    const int axes = (variant.y.points > 1) + (variant.x.points > 1);
-    const double cost =
-        productCost(variant.points(), tiles) +
-        kTransformCost * static_cast<double>(axes * tiles * variant.points()) * (inputs + outputs);
-    if (cost >= lowestCost) continue;
-    lowestCost = cost;
-    best = index;
+void transformFilter(const WinogradVariant& variant, const float* filter, int64_t tapWords, float* target) {
+  const int taps = variant.y.taps * variant.x.taps;
+  std::vector<float> coefficients(variant.points() * taps + device::kSlackWords);
+  for (int index = 0; index < variant.points() * taps; ++index) {
+    const auto [point, tap] = std::div(index, taps);
+    coefficients[index] =
+        static_cast<float>(filterCoefficient(variant.y, point / variant.x.points, tap / variant.x.taps) *
+                           filterCoefficient(variant.x, point % variant.x.points, tap % variant.x.taps));
   }
-  return best;
+  const ir::MatMul transform{{}, variant.points(), taps, tapWords, {taps, 1}, {tapWords, 1}};
+  runKernel(prepare(transform, std::nullopt), {coefficients.data(), filter}, target);
 }
 
-class WinogradConv {
- public:
-  WinogradConv(const ir::ConvShape& shape, int variant, const std::optional<ir::Map>& epilogue)
-      : shape_(shape),
-        index_(variant),
-        variant_(kWinogradVariants[variant]),
-        tiles_(tileCount(shape, variant_)),
-        panelWidth_(choosePanelWidth(tiles_, shape.outChannels)),
-        filters_{{}, variant_.points() * shape.inChannels, shape.outChannels, {shape.outChannels, 1}},
-        zeros_(shape.inChannels + device::kSlackWords),
-        epilogue_(epilogue, true),
-        direct_(prepareDirectConv(shape, epilogue)) {}
-
-  void operator()(const Operands& operands) const {
-    const std::shared_ptr<const Panels> panels = transformedFilter(operands);
-    const TileShapes shapes = tileShapes();
-    const int64_t unit =
-        shapes.rowsForVectors[std::clamp<int64_t>(panelWidth_ / shapes.lanes, 1, shapes.maxVectors)];
-    const int64_t units = divideRoundingUp(tiles_, unit);
-    const int64_t panelCount = divideRoundingUp(shape_.outChannels, panelWidth_);
-    const int64_t blockTiles =
-        std::max(kMinBlockTiles, kBlockWords / (variant_.points() * (shape_.inChannels + panelWidth_)));
-
-    // With few tiles, threads share the filter's columns, though each then transforms the whole input.
-    const int64_t threads = availableThreads();
-    const bool sharesTiles = tiles_ >= threads * kMinBlockTiles || shape_.outChannels <= 2 * tiles_;
-    const int64_t tileBlocks =
-        std::min(units, roundUp(divideRoundingUp(tiles_, blockTiles), sharesTiles ? threads : 1));
-    const int64_t columnBlocks = sharesTiles ? 1 : std::min(panelCount, threads);
-    std::atomic<bool> isFinite = true;
-    parallelFor(tileBlocks * columnBlocks, [&](int64_t task) {
-      const auto tileAt = [&](int64_t index) { return std::min(tiles_, units * index / tileBlocks * unit); };
-      const auto columnAt = [&](int64_t index) {
-        return std::min(shape_.outChannels, panelCount * index / columnBlocks * panelWidth_);
-      };
-      const int64_t tile = task % tileBlocks;
-      const int64_t column = task / tileBlocks;
-      if (!runBlock({tileAt(tile), tileAt(tile + 1), columnAt(column), columnAt(column + 1)}, operands,
-                    *panels))
-        isFinite = false;
-    });
-    // The transforms spread an infinity or a NaN over its whole tile, to outputs that do not depend on it.
-    if (!isFinite) direct_(operands);
-  }
-
- private:
-  struct Block {
-    int64_t tileBegin, tileEnd, columnBegin, columnEnd;
-  };
-
-  /// A tile's first output.
-  struct Corner {
-    int64_t image, y, x;
-  };
-
-  Corner cornerOf(int64_t tile) const {
-    const int64_t across = divideRoundingUp(shape_.window[2].output, variant_.x.outputs());
-    const int64_t down = divideRoundingUp(shape_.window[1].output, variant_.y.outputs());
-    return {tile / across / down, tile / across % down * variant_.y.outputs(),
-            tile % across * variant_.x.outputs()};
-  }
-
-  /// Calls visit(position in the block, corner) for each tile.
-  template <typename Visit>
-  void forEachTile(const Block& block, Visit visit) const {
-    Corner corner = cornerOf(block.tileBegin);
-    for (int64_t tile = block.tileBegin; tile < block.tileEnd; ++tile) {
-      visit(tile - block.tileBegin, corner);
-      corner.x += variant_.x.outputs();
-      if (corner.x >= shape_.window[2].output) corner = cornerOf(tile + 1);
-    }
-  }
-
-  int64_t pixelOf(const Corner& corner) const {
-    return (corner.image * shape_.window[1].output + corner.y) * shape_.window[2].output + corner.x;
-  }
-  int64_t heightOf(const Corner& corner) const {
-    return std::min<int64_t>(variant_.y.outputs(), shape_.window[1].output - corner.y);
-  }
-  int64_t widthOf(const Corner& corner) const {
-    return std::min<int64_t>(variant_.x.outputs(), shape_.window[2].output - corner.x);
-  }
-
-  std::shared_ptr<Panels> transformedFilter(const Operands& operands) const {
-    const auto make = [&] {
-      const int64_t taps = ir::tapCount(shape_.window);
-      std::vector<float> coefficients(variant_.points() * taps + device::kSlackWords);
-      for (int index = 0; index < variant_.points() * taps; ++index) {
-        const auto [point, tap] = std::div(index, static_cast<int>(taps));
-        coefficients[index] = static_cast<float>(
-            filterCoefficient(variant_.y, point / variant_.x.points, tap / variant_.x.taps) *
-            filterCoefficient(variant_.x, point % variant_.x.points, tap % variant_.x.taps));
-      }
-      const int64_t tapWords = shape_.inChannels * shape_.outChannels;
-      const device::Block transformed(variant_.points() * tapWords);
-      const ir::MatMul transform{{}, variant_.points(), taps, tapWords, {taps, 1}, {tapWords, 1}};
-      runKernel(prepare(transform, std::nullopt), {coefficients.data(), operands.input(1)},
-                transformed.data<float>());
-      return std::make_shared<Panels>(
-          Panels::packed(filters_, panelWidth_, transformed.data<float>(), nullptr));
-    };
-    device::Buffer* owner = operands.buffers[1];
-    if (owner == nullptr) return make();
-    const device::Buffer::Key key{
-        "winograd",
-        {operands.inputs[1] - owner->data(), index_, panelWidth_, shape_.inChannels, shape_.outChannels}};
-    return std::static_pointer_cast<Panels>(owner->derived(key, make));
-  }
-
-  void transformInput(const Corner& corner, const float* input, float* target, int64_t pointStride) const {
-    const ir::WindowAxis& rows = shape_.window[1];
-    const ir::WindowAxis& columns = shape_.window[2];
-    const int64_t top = corner.y - rows.padBefore;
-    const int64_t left = corner.x - columns.padBefore;
-    std::array<const float*, kMaxWinogradPoints> pixels;
-    const float** pixel = pixels.data();
-    for (int64_t y = top; y < top + variant_.y.points; ++y) {
-      const uint64_t width = y >= 0 && y < rows.input ? columns.input : 0;
-      const int64_t rowStart = (corner.image * rows.input + y) * columns.input;
-      for (int64_t x = left; x < left + variant_.x.points; ++x) {
-        *pixel++ =
-            static_cast<uint64_t>(x) < width ? input + (rowStart + x) * shape_.inChannels : zeros_.data();
-      }
-    }
-    transformInputTile(index_, pixels.data(), shape_.inChannels, target, pointStride);
-  }
-
-  bool runBlock(const Block& block, const Operands& operands, const Panels& panels) const {
-    const int64_t tiles = block.tileEnd - block.tileBegin;
-    const int64_t points = variant_.points();
-    const int64_t channels = shape_.inChannels;
-    // An odd number of cache lines from point to point spreads a tile over the cache's sets.
-    const auto spread = [](int64_t words) { return (divideRoundingUp(words, kLineWords) | 1) * kLineWords; };
-    const int64_t tileWords = roundUp(channels, tileShapes().lanes);
-    const int64_t inputStride = spread(tiles * tileWords);
-    const int64_t productStride = spread(tiles * panelWidth_);
-    const int64_t tableWords = (tiles + kMaxTileRows) * static_cast<int64_t>(sizeof(float*) / sizeof(Word));
-    const device::Scratch scratch(points * (inputStride + productStride) + tableWords);
-    float* inputs = scratch.data<float>();
-    float* products = inputs + points * inputStride;
-    const auto table = reinterpret_cast<const float**>(products + points * productStride);
-
-    for (int64_t tile = 0; tile < tiles + kMaxTileRows; ++tile)
-      table[tile] = inputs + std::min(tile, tiles - 1) * tileWords;
-    forEachTile(block, [&](int64_t tile, const Corner& corner) {
-      transformInput(corner, operands.input(0), inputs + tile * tileWords, inputStride);
-    });
-
-    bool isFinite = true;
-    const BoundStages stages(epilogue_, operands);
-    PanelProduct product{
-        .table = table, .rows = tiles, .segments = 1, .depth = channels, .aStep = 1, .cStride = panelWidth_};
-    OutputTile output{.pointStride = productStride,
-                      .imageWidth = shape_.window[2].output,
-                      .channels = shape_.outChannels,
-                      .result = epilogue_.target(operands),
-                      .stages = stages};
-    for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
-      const Panel panel = panels.at(0, column);
-      product.columns = output.columns = std::min(panelWidth_, block.columnEnd - column);
-      product.bStride = panel.rowStride;
-      product.upcomingWords = channels * panel.rowStride;
-      for (int64_t point = 0; point < points; ++point) {
-        product.aOffset = point * inputStride;
-        product.b = panel.data + point * product.upcomingWords;
-        product.upcoming = product.b + product.upcomingWords;
-        product.c = products + point * productStride;
-        multiplyPanel(product);
-      }
-      output.firstColumn = column;
-      forEachTile(block, [&](int64_t tile, const Corner& corner) {
-        output.products = products + tile * panelWidth_;
-        output.firstPixel = pixelOf(corner);
-        output.height = heightOf(corner);
-        output.width = widthOf(corner);
-        isFinite &= transformOutputTile(index_, output);
-      });
-    }
-    finishEpilogue(block, operands);
-    return isFinite;
-  }
-
-  /// Interprets the rest of the epilogue over each run of tiles that lie side by side.
-  void finishEpilogue(const Block& block, const Operands& operands) const {
-    const int64_t imageWidth = shape_.window[2].output;
-    for (int64_t tile = block.tileBegin; tile < block.tileEnd;) {
-      const Corner corner = cornerOf(tile);
-      const int64_t width = std::min(imageWidth - corner.x, (block.tileEnd - tile) * variant_.x.outputs());
-      for (int64_t y = 0; y < heightOf(corner); ++y) {
-        const int64_t first = pixelOf(corner) + y * imageWidth;
-        epilogue_.finish(operands, first, first + width, block.columnBegin, block.columnEnd);
-      }
-      tile += divideRoundingUp(width, variant_.x.outputs());
-    }
-  }
-
-  ir::ConvShape shape_;
-  int index_;
-  WinogradVariant variant_;
-  int64_t tiles_;
-  int64_t panelWidth_;
-  Matrices filters_;
-  std::vector<float> zeros_;
-  Epilogue epilogue_;
-  Kernel direct_;
-};
-
-}  // namespace
-
 bool favoursWinograd(const ir::ConvShape& shape) {
-  return chooseVariant(shape).has_value();
+  return choose(shape).has_value();
 }
 
 Kernel prepareWinogradConv(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue) {
-  return WinogradConv(shape, chooseVariant(shape).value(), epilogue);
+  const auto [variant, isByRows] = choose(shape).value();
+  const WinogradKernel winograd =
+      (isByRows ? prepareRowWinograd : prepareTileWinograd)(shape, variant, epilogue);
+  return [winograd, direct = prepareDirectConv(shape, epilogue)](const Operands& operands) {
+    // The transforms spread an infinity or a NaN over its whole tile, to outputs that do not depend on it.
+    if (!winograd(operands)) direct(operands);
+  };
 }
 
 }  // namespace pentad::cpu

@@ -116,6 +116,13 @@ bool transformOutput(const OutputTile& tile) {
   // Times zero, a finite value adds nothing and any other gives NaN.
   Floats check = splat(0.0f);
   for (int64_t column = 0; column < tile.columns; column += kLanes) {
+    // Stores to so many rows would otherwise wait for their lines, so those of the next tile are fetched now.
+    const float* upcoming =
+        tile.result + (tile.firstPixel + kWidth) * tile.channels + tile.firstColumn + column;
+    for (int y = 0; y < kHeight; ++y, upcoming += tile.imageWidth * tile.channels) {
+#pragma GCC unroll 32
+      for (int x = 0; x < kWidth; ++x) __builtin_prefetch(upcoming + x * tile.channels, 1);
+    }
     Floats halfway[kHeight][kX.points];
 #pragma GCC unroll 32
     for (int x = 0; x < kX.points; ++x) {

@@ -25,10 +25,12 @@ struct WinogradVariant {
   constexpr int points() const { return y.points * x.points; }
 };
 
-/// Two-dimensional variants stop at six points, past which float32 loses too much.
-inline constexpr std::array<WinogradVariant, 9> kWinogradVariants = {{
+/// Past eight points, float32 loses too much.
+inline constexpr std::array<WinogradVariant, 11> kWinogradVariants = {{
+    {{8, 3}, {8, 3}},
     {{6, 3}, {6, 3}},
     {{4, 3}, {4, 3}},
+    {{8, 5}, {8, 5}},
     {{6, 5}, {6, 5}},
     {{1, 1}, {6, 3}},
     {{6, 3}, {1, 1}},
@@ -38,7 +40,7 @@ inline constexpr std::array<WinogradVariant, 9> kWinogradVariants = {{
     {{8, 7}, {1, 1}},
 }};
 
-inline constexpr int kMaxWinogradPoints = 36;
+inline constexpr int kMaxWinogradPoints = 64;
 
 /// pixels [points] -> target [points, channels], whose points are `pointStride` apart. Writes whole vectors.
 void transformInputTile(int variant, const float* const* pixels, int64_t channels, float* target,

@@ -1,0 +1,28 @@
+// What the two forms of Winograd convolution share.
+#pragma once
+
+#include "cpu/contraction/winograd_transforms.h"
+
+namespace pentad::cpu {
+
+/// Returns false, with its outputs spoiled, if it met an infinity or a NaN.
+using WinogradKernel = std::function<bool(const Operands&)>;
+
+/// `variant` indexes kWinogradVariants. For tiles it covers the whole filter, and for rows only its height.
+WinogradKernel prepareTileWinograd(const ir::ConvShape& shape, int variant,
+                                   const std::optional<ir::Map>& epilogue);
+WinogradKernel prepareRowWinograd(const ir::ConvShape& shape, int variant,
+                                  const std::optional<ir::Map>& epilogue);
+
+int64_t tileCount(const ir::ConvShape& shape, const WinogradVariant& variant);
+
+/// filter [the variant's taps, tapWords] -> target [its points, tapWords].
+void transformFilter(const WinogradVariant& variant, const float* filter, int64_t tapWords, float* target);
+
+/// Room for `words` at each point. An odd number of cache lines spreads the points over the cache's sets.
+inline int64_t pointStrideFor(int64_t words) {
+  constexpr int64_t kLineWords = 16;
+  return (divideRoundingUp(words, kLineWords) | 1) * kLineWords;
+}
+
+}  // namespace pentad::cpu

@@ -1,0 +1,212 @@
+// Winograd's method over tiles of the image: one matrix product for each point, a block of tiles at a time.
+#include <atomic>
+
+#include "base/parallel.h"
+#include "cpu/contraction/conv.h"
+#include "cpu/contraction/packing.h"
+#include "cpu/contraction/panel_kernels.h"
+#include "cpu/contraction/subkernels.h"
+#include "cpu/contraction/winograd.h"
+
+namespace pentad::cpu {
+namespace {
+
+/// A block's transformed input stays in the L2 cache while every panel of the filter passes over it.
+constexpr int64_t kBlockWords = 40 << 10;
+constexpr int64_t kMinBlockTiles = 24;
+
+class TileWinogradConv {
+ public:
+  TileWinogradConv(const ir::ConvShape& shape, int variant, const std::optional<ir::Map>& epilogue)
+      : shape_(shape),
+        index_(variant),
+        variant_(kWinogradVariants[variant]),
+        tiles_(tileCount(shape, variant_)),
+        panelWidth_(choosePanelWidth(tiles_, shape.outChannels)),
+        filters_{{}, variant_.points() * shape.inChannels, shape.outChannels, {shape.outChannels, 1}},
+        zeros_(shape.inChannels + device::kSlackWords),
+        epilogue_(epilogue, true) {}
+
+  bool operator()(const Operands& operands) const {
+    const std::shared_ptr<const Panels> panels = transformedFilter(operands);
+    const TileShapes shapes = tileShapes();
+    const int64_t unit =
+        shapes.rowsForVectors[std::clamp<int64_t>(panelWidth_ / shapes.lanes, 1, shapes.maxVectors)];
+    const int64_t units = divideRoundingUp(tiles_, unit);
+    const int64_t panelCount = divideRoundingUp(shape_.outChannels, panelWidth_);
+    const int64_t blockTiles =
+        std::max(kMinBlockTiles, kBlockWords / (variant_.points() * (shape_.inChannels + panelWidth_)));
+
+    // With few tiles, threads share the filter's columns, though each then transforms the whole input.
+    const int64_t threads = availableThreads();
+    const bool sharesTiles = tiles_ >= threads * kMinBlockTiles || shape_.outChannels <= 2 * tiles_;
+    const int64_t tileBlocks =
+        std::min(units, roundUp(divideRoundingUp(tiles_, blockTiles), sharesTiles ? threads : 1));
+    const int64_t columnBlocks = sharesTiles ? 1 : std::min(panelCount, threads);
+    std::atomic<bool> isFinite = true;
+    parallelFor(tileBlocks * columnBlocks, [&](int64_t task) {
+      const auto tileAt = [&](int64_t index) { return std::min(tiles_, units * index / tileBlocks * unit); };
+      const auto columnAt = [&](int64_t index) {
+        return std::min(shape_.outChannels, panelCount * index / columnBlocks * panelWidth_);
+      };
+      const int64_t tile = task % tileBlocks;
+      const int64_t column = task / tileBlocks;
+      if (!runBlock({tileAt(tile), tileAt(tile + 1), columnAt(column), columnAt(column + 1)}, operands,
+                    *panels))
+        isFinite = false;
+    });
+    return isFinite;
+  }
+
+ private:
+  struct Block {
+    int64_t tileBegin, tileEnd, columnBegin, columnEnd;
+  };
+
+  /// A tile's first output.
+  struct Corner {
+    int64_t image, y, x;
+  };
+
+  Corner cornerOf(int64_t tile) const {
+    const int64_t across = divideRoundingUp(shape_.window[2].output, variant_.x.outputs());
+    const int64_t down = divideRoundingUp(shape_.window[1].output, variant_.y.outputs());
+    return {tile / across / down, tile / across % down * variant_.y.outputs(),
+            tile % across * variant_.x.outputs()};
+  }
+
+  /// Calls visit(position in the block, corner) for each tile.
+  template <typename Visit>
+  void forEachTile(const Block& block, Visit visit) const {
+    Corner corner = cornerOf(block.tileBegin);
+    for (int64_t tile = block.tileBegin; tile < block.tileEnd; ++tile) {
+      visit(tile - block.tileBegin, corner);
+      corner.x += variant_.x.outputs();
+      if (corner.x >= shape_.window[2].output) corner = cornerOf(tile + 1);
+    }
+  }
+
+  int64_t pixelOf(const Corner& corner) const {
+    return (corner.image * shape_.window[1].output + corner.y) * shape_.window[2].output + corner.x;
+  }
+  int64_t heightOf(const Corner& corner) const {
+    return std::min<int64_t>(variant_.y.outputs(), shape_.window[1].output - corner.y);
+  }
+  int64_t widthOf(const Corner& corner) const {
+    return std::min<int64_t>(variant_.x.outputs(), shape_.window[2].output - corner.x);
+  }
+
+  std::shared_ptr<Panels> transformedFilter(const Operands& operands) const {
+    const device::Buffer::Key key{"winograd tiles",
+                                  {index_, panelWidth_, shape_.inChannels, shape_.outChannels}};
+    return derivedWeights<Panels>(operands, key, [&] {
+      const device::Block transformed(filters_.rows * filters_.columns);
+      transformFilter(variant_, operands.input(1), shape_.inChannels * shape_.outChannels,
+                      transformed.data<float>());
+      return Panels::packed(filters_, panelWidth_, transformed.data<float>(), nullptr);
+    });
+  }
+
+  void transformInput(const Corner& corner, const float* input, float* target, int64_t pointStride) const {
+    const ir::WindowAxis& rows = shape_.window[1];
+    const ir::WindowAxis& columns = shape_.window[2];
+    const int64_t top = corner.y - rows.padBefore;
+    const int64_t left = corner.x - columns.padBefore;
+    std::array<const float*, kMaxWinogradPoints> pixels;
+    const float** pixel = pixels.data();
+    for (int64_t y = top; y < top + variant_.y.points; ++y) {
+      const uint64_t width = y >= 0 && y < rows.input ? columns.input : 0;
+      const int64_t rowStart = (corner.image * rows.input + y) * columns.input;
+      for (int64_t x = left; x < left + variant_.x.points; ++x) {
+        *pixel++ =
+            static_cast<uint64_t>(x) < width ? input + (rowStart + x) * shape_.inChannels : zeros_.data();
+      }
+    }
+    transformInputTile(index_, pixels.data(), shape_.inChannels, target, pointStride);
+  }
+
+  bool runBlock(const Block& block, const Operands& operands, const Panels& panels) const {
+    const int64_t tiles = block.tileEnd - block.tileBegin;
+    const int64_t points = variant_.points();
+    const int64_t channels = shape_.inChannels;
+    const int64_t tileWords = roundUp(channels, tileShapes().lanes);
+    const int64_t inputStride = pointStrideFor(tiles * tileWords);
+    const int64_t productStride = pointStrideFor(tiles * panelWidth_);
+    const int64_t tableWords = (tiles + kMaxTileRows) * static_cast<int64_t>(sizeof(float*) / sizeof(Word));
+    const device::Scratch scratch(points * (inputStride + productStride) + tableWords);
+    float* inputs = scratch.data<float>();
+    float* products = inputs + points * inputStride;
+    const auto table = reinterpret_cast<const float**>(products + points * productStride);
+
+    for (int64_t tile = 0; tile < tiles + kMaxTileRows; ++tile)
+      table[tile] = inputs + std::min(tile, tiles - 1) * tileWords;
+    forEachTile(block, [&](int64_t tile, const Corner& corner) {
+      transformInput(corner, operands.input(0), inputs + tile * tileWords, inputStride);
+    });
+
+    bool isFinite = true;
+    const BoundStages stages(epilogue_, operands);
+    PanelProduct product{
+        .table = table, .rows = tiles, .segments = 1, .depth = channels, .aStep = 1, .cStride = panelWidth_};
+    OutputTile output{.pointStride = productStride,
+                      .imageWidth = shape_.window[2].output,
+                      .channels = shape_.outChannels,
+                      .result = epilogue_.target(operands),
+                      .stages = stages};
+    for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
+      const Panel panel = panels.at(0, column);
+      product.columns = output.columns = std::min(panelWidth_, block.columnEnd - column);
+      product.bStride = panel.rowStride;
+      product.upcomingWords = channels * panel.rowStride;
+      for (int64_t point = 0; point < points; ++point) {
+        product.aOffset = point * inputStride;
+        product.b = panel.data + point * product.upcomingWords;
+        product.upcoming = product.b + product.upcomingWords;
+        product.c = products + point * productStride;
+        multiplyPanel(product);
+      }
+      output.firstColumn = column;
+      forEachTile(block, [&](int64_t tile, const Corner& corner) {
+        output.products = products + tile * panelWidth_;
+        output.firstPixel = pixelOf(corner);
+        output.height = heightOf(corner);
+        output.width = widthOf(corner);
+        isFinite &= transformOutputTile(index_, output);
+      });
+    }
+    finishEpilogue(block, operands);
+    return isFinite;
+  }
+
+  /// Interprets the rest of the epilogue over each run of tiles that lie side by side.
+  void finishEpilogue(const Block& block, const Operands& operands) const {
+    const int64_t imageWidth = shape_.window[2].output;
+    for (int64_t tile = block.tileBegin; tile < block.tileEnd;) {
+      const Corner corner = cornerOf(tile);
+      const int64_t width = std::min(imageWidth - corner.x, (block.tileEnd - tile) * variant_.x.outputs());
+      for (int64_t y = 0; y < heightOf(corner); ++y) {
+        const int64_t first = pixelOf(corner) + y * imageWidth;
+        epilogue_.finish(operands, first, first + width, block.columnBegin, block.columnEnd);
+      }
+      tile += divideRoundingUp(width, variant_.x.outputs());
+    }
+  }
+
+  ir::ConvShape shape_;
+  int index_;
+  WinogradVariant variant_;
+  int64_t tiles_;
+  int64_t panelWidth_;
+  Matrices filters_;
+  std::vector<float> zeros_;
+  Epilogue epilogue_;
+};
+
+}  // namespace
+
+WinogradKernel prepareTileWinograd(const ir::ConvShape& shape, int variant,
+                                   const std::optional<ir::Map>& epilogue) {
+  return TileWinogradConv(shape, variant, epilogue);
+}
+
+}  // namespace pentad::cpu
