@@ -25,6 +25,7 @@ constexpr size_t kSmallestPooled = size_t{64} << 10;
 /// A multiple of every platform's page size.
 constexpr size_t kPageMultiple = size_t{64} << 10;
 constexpr size_t kMaxPooledBlocks = 512;
+constexpr size_t kRememberedReleases = 32;
 constexpr auto kIdleBeforeRelease = std::chrono::seconds(3);
 
 std::atomic<int64_t> usedBytes = 0;
@@ -67,7 +68,9 @@ size_t sizeClassOf(size_t bytes) {
   return roundUp(bytes, std::max(std::bit_floor(bytes) / 8, kPageMultiple));
 }
 
-/// Keeps freed blocks while that costs under half again the recent peak, and releases them when idle.
+/// Keeps freed blocks while they and those in use stay near the recent peak, and releases them when idle.
+/// The margin above the peak grows, to at most the peak again, only when blocks just released are wanted
+/// back.
 class PagePool {
  public:
   void* take(size_t bytes) {
@@ -82,7 +85,13 @@ class PagePool {
     }
     const int64_t needed = usedBytes + static_cast<int64_t>(bytes);
     const int64_t peak = std::max(peakBytes_, needed);
-    while (!free_.empty() && needed + pooledBytes_ > peak + peak / 2) releaseOldest();
+    if (std::erase(releasedSizes_, bytes) > 0) marginBytes_ += static_cast<int64_t>(bytes);
+    marginBytes_ = std::min(marginBytes_, peak);
+    while (!free_.empty() && needed + pooledBytes_ > peak + marginBytes_) {
+      if (releasedSizes_.size() == kRememberedReleases) releasedSizes_.pop_front();
+      releasedSizes_.push_back(free_.front().bytes);
+      releaseOldest();
+    }
     void* memory = mapPages(bytes);
     if (memory == nullptr) {
       while (!free_.empty()) releaseOldest();
@@ -134,6 +143,7 @@ class PagePool {
       peakBytes_ = std::min(peakBytes_, usedBytes + pooledBytes_);
       if (free_.empty()) {
         isSweeping_ = false;
+        marginBytes_ = 0;
         return;
       }
     }
@@ -143,6 +153,8 @@ class PagePool {
   std::deque<FreeBlock> free_;
   std::atomic<int64_t> pooledBytes_ = 0;
   int64_t peakBytes_ = 0;
+  int64_t marginBytes_ = 0;
+  std::deque<size_t> releasedSizes_;
   int64_t sweeps_ = 0;
   bool isSweeping_ = false;
 };
