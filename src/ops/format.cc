@@ -23,7 +23,7 @@ std::string numberText(double value) {
   if (std::isinf(value)) return "Infinity";
 
   // fmt chooses the same digits, but writes an exponent outside [1e-4, 1e16).
-  const std::string text = formatText("{}", value);
+  std::string text = formatText("{}", value);
   const size_t mark = text.find('e');
   if (mark == std::string::npos) return text;
   const int exponent = std::stoi(text.substr(mark + 1));

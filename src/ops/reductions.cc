@@ -63,7 +63,10 @@ std::pair<int, int> longestRun(const ir::Dims& dims, const ir::Dims& target) {
     if (target[axis] != 1) {
       first = axis + 1;
       extent = 1;
-    } else if ((extent *= dims[axis]) > bestExtent) {
+      continue;
+    }
+    extent *= dims[axis];
+    if (extent > bestExtent) {
       best = {first, axis + 1};
       bestExtent = extent;
     }
@@ -80,11 +83,6 @@ Tensor reduce(std::string_view op, Kind kind, const Tensor& x, const AxisList& a
     for (size_t index = reduced.size(); index-- > 0;) shape.erase(shape.begin() + reduced[index]);
   }
   return reduceAs(op, kind, x, x.shape(), kept, std::move(shape));
-}
-
-const Tensor& checkedReal(std::string_view op, const Tensor& x) {
-  checkReal(op, "x", x);
-  return x;
 }
 
 /// x in the dtype that holds its sums: at least int32.
@@ -130,7 +128,8 @@ Tensor cumprodGradient(const ir::Scan& scan, const Backward& b) {
 }
 
 Tensor scanAlong(std::string_view op, const Tensor& input, int axis, ir::Scan scan) {
-  const Tensor x = toSummable(op, checkedReal(op, input));
+  checkReal(op, "x", input);
+  const Tensor x = toSummable(op, input);
   axis = checkedAxis(op, axis, x.rank());
   scan.type = typeOf(x.dtype());
   scan.axis = splitAround(x.shape(), axis, axis + 1);
@@ -198,7 +197,8 @@ Tensor sum(const Tensor& x, const AxisList& axes, bool keepDims) {
 }
 
 Tensor prod(const Tensor& x, const AxisList& axes, bool keepDims) {
-  return reduce("prod", Kind::Product, toSummable("prod", checkedReal("prod", x)), axes, keepDims);
+  checkReal("prod", "x", x);
+  return reduce("prod", Kind::Product, toSummable("prod", x), axes, keepDims);
 }
 
 Tensor mean(const Tensor& x, const AxisList& axes, bool keepDims) {
@@ -206,11 +206,13 @@ Tensor mean(const Tensor& x, const AxisList& axes, bool keepDims) {
 }
 
 Tensor max(const Tensor& x, const AxisList& axes, bool keepDims) {
-  return reduce("max", Kind::Max, checkedReal("max", x), axes, keepDims);
+  checkReal("max", "x", x);
+  return reduce("max", Kind::Max, x, axes, keepDims);
 }
 
 Tensor min(const Tensor& x, const AxisList& axes, bool keepDims) {
-  return reduce("min", Kind::Min, checkedReal("min", x), axes, keepDims);
+  checkReal("min", "x", x);
+  return reduce("min", Kind::Min, x, axes, keepDims);
 }
 
 Tensor all(const Tensor& x, const AxisList& axes, bool keepDims) {
