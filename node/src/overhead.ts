@@ -1,4 +1,4 @@
-// Shorter paths through TF.js's engine, which otherwise costs more than a small op does. Behaviour is the same.
+// Shorter paths through TF.js's engine, which otherwise costs more than a small op does. Results are the same.
 import * as tf from '@tensorflow/tfjs';
 
 import {BACKEND_NAME, PentadBackend} from './backend';
@@ -63,7 +63,8 @@ const directRunKernel = (original: EngineInternals['runKernel']): EngineInternal
       const output = kernelFunc({inputs, attrs, backend: backend!});
       const result = Array.isArray(output) ? output.map(toTensor) : toTensor(output);
       if (isTapeOn) {
-        const outputs = Array.isArray(result) ? result : [result];
+        // The caller may reorder the list that it gets.
+        const outputs = Array.isArray(result) ? [...result] : [result];
         const saved = ENGINE.saveTensorsForBackwardMode(ENGINE.getTensorsForGradient(name, inputs, outputs));
         ENGINE.addTapeNode(name, inputs, outputs, undefined, saved, attrs);
       }

@@ -119,7 +119,7 @@ class Backpropagation {
 }
 
 function release({saved}: TapeNode): void {
-  for (const tensor of saved) tensor.dispose();
+  for (const tensor of saved) tensor?.dispose();
 }
 
 function record(f: () => Tensor): Tensor {

@@ -1,5 +1,6 @@
 // Closes the holes in TF.js's automatic differentiation.
 import {replaceBackpropagation} from './backpropagation';
+import {registerBroadcastRules} from './broadcast_rules';
 import {unfuseWhereNeeded} from './fused';
 import {registerIndexingRules} from './indexing_rules';
 import {registerProductRules} from './product_rules';
@@ -10,6 +11,7 @@ export function completeTape(): void {
   recordForHigherOrders();
   replaceBackpropagation();
   unfuseWhereNeeded();
+  registerBroadcastRules();
   registerIndexingRules();
   registerProductRules();
   registerWindowRules();

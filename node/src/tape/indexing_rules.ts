@@ -53,6 +53,12 @@ function updatesGradient(dy: tf.Tensor, indices: tf.Tensor, updates: tf.Tensor):
   return tf.where(tf.equal(pick(landed), numbers), pick(dy), 0);
 }
 
+/** How many rows each segment has, at least one, shaped to broadcast over the segments' values. */
+function segmentSizes(segmentIds: tf.Tensor, [count, ...rowShape]: number[]): tf.Tensor {
+  const sizes = tf.unsortedSegmentSum(tf.ones(segmentIds.shape), segmentIds as tf.Tensor1D, count);
+  return tf.reshape(tf.maximum(sizes, 1), [count, ...rowShape.fill(1)]);
+}
+
 /** To a scatter, indices of rank 1 are each a place along the first axis. */
 const asRows = (indices: tf.Tensor): tf.Tensor => (indices.rank > 1 ? indices : tf.reshape(indices, [-1, 1]));
 
@@ -81,6 +87,15 @@ export function registerIndexingRules(): void {
     tensor: () => tf.tensorScatterUpdate(dy, indices, tf.zerosLike(updates)),
     updates: () => updatesGradient(dy, indices, updates),
   }));
+
+  for (const kernel of ['SparseSegmentSum', 'SparseSegmentMean']) {
+    defineRule(kernel, ['data', 'indices', 'segmentIds'], (dy, {data, indices, segmentIds}) => ({
+      data: () => {
+        const shares = kernel === 'SparseSegmentMean' ? tf.div(dy, segmentSizes(segmentIds, dy.shape)) : dy;
+        return tf.unsortedSegmentSum(tf.gather(shares, segmentIds), indices as tf.Tensor1D, data.shape[0]);
+      },
+    }));
+  }
 
   defineRule<tf.TileAttrs>('Tile', ['x'], (dy, {x}, {reps}) => ({x: () => tileGradient(dy, x.shape, reps)}));
   defineRule<tf.DepthToSpaceAttrs>('DepthToSpace', ['x'], (dy, {x}, attrs) => ({

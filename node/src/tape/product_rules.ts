@@ -1,13 +1,7 @@
 // Gradients of matMul with broadcasting, einsum and cumulative ops.
 import * as tf from '@tensorflow/tfjs';
 
-import {defineRule, runKernel} from './rule';
-
-/** Undoes broadcasting. */
-function sumTo(gradient: tf.Tensor, shape: number[]): tf.Tensor {
-  if (tf.util.arraysEqual(gradient.shape, shape)) return gradient;
-  return tf.reshape(tf.sum(gradient, tf.backend_util.getReductionAxes(shape, gradient.shape)), shape);
-}
+import {defineRule, runKernel, sumTo} from './rule';
 
 const LETTERS = [...'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'];
 

@@ -30,8 +30,8 @@ function setId(tensor: Tensor, id: number): Tensor {
   return tensor;
 }
 
-/** Copies that outlive the tensors, and that the tape takes for them. */
-const saveAll = (tensors: Tensor[]): Tensor[] => tensors.map((x) => keep(setId(untapedCopy(x), x.id)));
+/** Copies that outlive the tensors, and that the tape takes for them. An optional input may be absent. */
+const saveAll = (tensors: Tensor[]): Tensor[] => tensors.map((x) => x && keep(setId(untapedCopy(x), x.id)));
 
 /**
  * Calls a function made by `tf.customGrad` under a tape. Its result gets an id of its own even if it is an input.
@@ -49,7 +49,7 @@ function recordCustom({inputs, forwardFunc, backwardsFunc}: KernelInvocation): T
     const value = state.gradientDepth > 1 ? forward() : untaped(forward);
     const result = untapedCopy(value);
     for (const tensor of saved) {
-      if (tensor.id === value.id && value.id > firstInnerId) setId(tensor, result.id);
+      if (tensor?.id === value.id && value.id > firstInnerId) setId(tensor, result.id);
     }
     return result;
   });

@@ -1,5 +1,5 @@
 // How gradient rules are written here.
-import {NamedAttrMap, registerGradient, Tensor} from '@tensorflow/tfjs';
+import {backend_util, NamedAttrMap, registerGradient, reshape, sum, Tensor, util} from '@tensorflow/tfjs';
 
 import {ENGINE, InputGradients, NamedTensors} from '../internals';
 
@@ -25,4 +25,10 @@ export function defineRule<Attrs = NamedAttrMap, Dy = Tensor>(
 /** Runs a kernel for which TF.js has no op, or none that passes on every attribute. */
 export function runKernel(name: string, inputs: NamedTensors, attrs: object): Tensor {
   return ENGINE.runKernel(name, inputs, attrs as NamedAttrMap) as Tensor;
+}
+
+/** Undoes broadcasting. */
+export function sumTo(gradient: Tensor, shape: number[]): Tensor {
+  if (util.arraysEqual(gradient.shape, shape)) return gradient;
+  return reshape(sum(gradient, backend_util.getReductionAxes(shape, gradient.shape)), shape);
 }

@@ -97,4 +97,7 @@ export function registerWindowRules(): void {
   defineLinear('ResizeNearestNeighbor', 'images', 'images');
   defineMaxPool('MaxPool', atMaxima2d);
   defineMaxPool('MaxPool3D', atMaxima3d);
+  defineRule<object, tf.Tensor[]>('MaxPoolWithArgmax', ['x'], ([dy], {x, y0}, attrs) => ({
+    x: () => runKernel('MaxPoolGrad', {dy, input: x, output: y0}, attrs),
+  }), [true]);
 }
