@@ -1,24 +1,13 @@
 #include "message.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "pentad/movement.h"
 
 namespace pentad::node {
 
-std::span<const double> MessageReader::take(size_t count) {
-  if (count > words_.size()) throw Error("pentad: a message to the addon is cut short");
-  const std::span<const double> taken = words_.first(count);
-  words_ = words_.subspan(count);
-  return taken;
-}
-
-int32_t MessageReader::integer() {
-  const double word = number();
-  const int32_t whole = toInteger(word);
-  if (whole != word) throw Error("pentad: expected a 32-bit integer, but got " + std::to_string(word));
-  return whole;
+void MessageReader::refuse() {
+  throw Error("pentad: a message to the addon is malformed");
 }
 
 Shape MessageReader::shape() {
@@ -64,11 +53,6 @@ void writeTensors(std::span<const Tensor> tensors, HandleTable& handles, std::sp
     *word++ = tensor.rank();
     word = std::copy(tensor.shape().begin(), tensor.shape().end(), word);
   }
-}
-
-int32_t toInteger(double number) {
-  if (std::isnan(number)) return 0;
-  return static_cast<int32_t>(std::clamp<double>(number, INT32_MIN, INT32_MAX));
 }
 
 }  // namespace pentad::node

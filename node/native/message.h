@@ -2,12 +2,21 @@
 // than reading arguments and properties through Node-API. node/src/message.ts is the other side.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
 #include "handle_table.h"
 
 namespace pentad::node {
+
+/// A JavaScript number as a size, an axis or an index, which TF.js lets be infinite or fractional.
+/// It is truncated, and clamped to a range in which the ops can refuse it without overflow.
+inline int32_t toInteger(double number) {
+  if (std::isnan(number)) return 0;
+  return static_cast<int32_t>(std::clamp<double>(number, INT32_MIN, INT32_MAX));
+}
 
 class MessageReader {
  public:
@@ -19,7 +28,12 @@ class MessageReader {
 
   double number() { return take(1)[0]; }
   /// Throws unless the number is a whole one that fits.
-  int32_t integer();
+  int32_t integer() {
+    const double word = number();
+    const int32_t whole = toInteger(word);
+    if (whole != word) refuse();
+    return whole;
+  }
   /// A length, then that many numbers.
   std::span<const double> list() { return take(integer()); }
   Shape shape();
@@ -30,7 +44,13 @@ class MessageReader {
   std::vector<Tensor> tensors();
 
  private:
-  std::span<const double> take(size_t count);
+  std::span<const double> take(size_t count) {
+    if (count > words_.size()) refuse();
+    const std::span<const double> taken = words_.first(count);
+    words_ = words_.subspan(count);
+    return taken;
+  }
+  [[noreturn]] static void refuse();
 
   std::span<const double> words_;
   const HandleTable* handles_;
@@ -41,9 +61,5 @@ size_t wordCount(std::span<const Tensor> tensors);
 
 /// Writes the count, then a new handle, the dtype and the shape of each tensor.
 void writeTensors(std::span<const Tensor> tensors, HandleTable& handles, std::span<double> words);
-
-/// A JavaScript number as a size, an axis or an index, which TF.js lets be infinite or fractional.
-/// It is truncated, and clamped to a range in which the ops can refuse it without overflow.
-int32_t toInteger(double number);
 
 }  // namespace pentad::node

@@ -16,8 +16,8 @@ const addon = addonAs<{
   deliverReleases(): void;
 }>();
 
-/** Where the values of tiny tensors cross over: V8 is slow to give native code a small array's address. */
-export const scratch = new Uint8Array(256);
+/** Where the values of small tensors cross over: V8 is slow to give native code a small array's address. */
+export const scratch = new Uint8Array(4096);
 
 /** A count, then that many handles. The addon empties it at the start of every call. */
 const released = new Int32Array(1024);

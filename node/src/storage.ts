@@ -76,16 +76,16 @@ const SCRATCH = {
 const ARRAY_TYPES = {float32: Float32Array, int32: Int32Array, bool: Uint8Array, complex64: Float32Array};
 
 function writeNumbers(values: TypedArray, shape: readonly number[], dtype: NumericType): Handle {
-  const tiny = SCRATCH[dtype];
+  const shared = SCRATCH[dtype];
   message.start().number(DTYPES.indexOf(dtype)).list(shape);
-  if (values.length > tiny.length) {
+  if (values.length > shared.length) {
     message.number(0);
     // TF.js passes on a Uint8Array of pixels as int32, for one.
     const ArrayType = ARRAY_TYPES[dtype];
     return addon.write(values instanceof ArrayType ? values : new ArrayType(values));
   }
-  for (let i = 0; i < values.length; i++) tiny[i] = values[i];
-  message.number(values.length * tiny.BYTES_PER_ELEMENT);
+  shared.set(values);
+  message.number(values.length * shared.BYTES_PER_ELEMENT);
   return addon.write();
 }
 
@@ -113,14 +113,14 @@ export function write(values: Values, shape: readonly number[], dtype: DataType)
 function readHandle(handle: Handle, {dtype, size, gaps}: Storage): Values {
   message.start().number(handle);
   if (dtype === 'string') return readStrings(gaps);
-  const tiny = SCRATCH[dtype];
+  const shared = SCRATCH[dtype];
   const length = dtype === 'complex64' ? 2 * size : size;
-  if (length <= tiny.length) {
+  if (length <= shared.length) {
     addon.read();
-    return tiny.slice(0, length);
+    return shared.slice(0, length);
   }
   // V8 owns this memory and so frees it within a synchronous loop, as it would not an external buffer.
-  const {buffer} = Buffer.allocUnsafeSlow(length * tiny.BYTES_PER_ELEMENT);
+  const {buffer} = Buffer.allocUnsafeSlow(length * shared.BYTES_PER_ELEMENT);
   const values = new ARRAY_TYPES[dtype](buffer as ArrayBuffer);
   addon.read(values);
   return values;

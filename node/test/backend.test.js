@@ -14,7 +14,7 @@ test('every kernel of the cpu backend that needs no canvas is registered', () =>
 
 test('values are copied in and out, at sizes on both sides of the scratch array', async () => {
   for (const [dtype, ArrayType] of [['float32', Float32Array], ['int32', Int32Array], ['bool', Uint8Array]]) {
-    for (const size of [0, 1, 64, 65, 256, 257, 1 << 20]) {
+    for (const size of [0, 1, 1024, 1025, 4096, 4097, 1 << 20]) {
       const values = new ArrayType(size).map((_, i) => i % 2);
       const expected = values.slice();
       const x = tf.tensor(values, [size], dtype);
@@ -28,8 +28,8 @@ test('values are copied in and out, at sizes on both sides of the scratch array'
 });
 
 test('a view into a larger buffer gives only its own values', () => {
-  const whole = new Float32Array(1000).map((_, i) => i);
-  assert.deepEqual(tf.tensor(whole.subarray(300, 700)).dataSync(), whole.slice(300, 700));
+  const whole = new Float32Array(5000).map((_, i) => i);
+  assert.deepEqual(tf.tensor(whole.subarray(300, 4000)).dataSync(), whole.slice(300, 4000));
 });
 
 test('tensors that share storage keep their own shapes and lives', () => {
@@ -169,7 +169,8 @@ test('a loop that never reads runs in flat memory', async () => {
 
 for (const [steps, loss] of [['replayed', 'meanSquaredError'], ['recorded', (a, b) => a.sub(b).square().mean()]]) {
   test(`a long fit of ${steps} steps runs in flat memory`, async () => {
-    const model = tf.sequential({layers: [tf.layers.dense({inputShape: [64], units: 64}), tf.layers.dense({units: 1})]});
+    const layers = [tf.layers.dense({inputShape: [64], units: 64}), tf.layers.dense({units: 1})];
+    const model = tf.sequential({layers});
     model.compile({optimizer: 'adam', loss});
     const [x, y] = [noise([16 * 2000, 64]), noise([16 * 2000, 1])];
     const growth = await growthOf((sample) => {

@@ -12,7 +12,7 @@ type Body<Result> = (tensors: Tensor[]) => Result;
 type Assemble = (tensors: Tensor[]) => Results;
 
 /** How many lists of argument shapes one function keeps recordings for. */
-const MAX_ENTRIES = 16;
+const MAX_ENTRIES = 8;
 /** A recording that was replayed this often has repaid its capture. */
 const REPLAYS_TO_REPAY = 2;
 const LONGEST_PAUSE = 1024;
@@ -49,10 +49,16 @@ class Entry {
   private replays = 0;
   /** Plain calls between captures. It grows while captures are wasted. */
   private pause = 0;
-  private pauseLeft = 0;
 
-  /** `variables` are those that all of the function's plans take as inputs rather than hold as constants. */
-  constructor(private readonly variables: Set<Variable>) {}
+  /**
+   * `variables` are those that all of the function's plans take as inputs rather than hold as constants.
+   * `pauseLeft` calls go by before the next capture.
+   */
+  constructor(private readonly variables: Set<Variable>, private pauseLeft: number) {}
+
+  get wasReplayed(): boolean {
+    return this.replays > 0;
+  }
 
   run(backend: PentadBackend, tensors: Tensor[], body: Body<Results>): Results {
     const outputs = this.recording?.replay(backend, tensors);
@@ -105,6 +111,8 @@ class Entry {
 export class ReplayCache {
   private readonly entries = new Map<string, Entry>();
   private readonly variables = new Set<Variable>();
+  /** Where every call brings a new shape, as with photos of any size, a shape must come twice to be captured. */
+  private areShapesFleeting = false;
   private newest: Entry|undefined;
 
   /** Gives what `body(tensors)` would. `variant` stands for all else that it depends on. Needs `canReplay()`. */
@@ -124,13 +132,14 @@ export class ReplayCache {
   }
 
   private entryFor(key: string): Entry {
-    const entry = this.entries.get(key) ?? new Entry(this.variables);
+    const entry = this.entries.get(key) ?? new Entry(this.variables, this.areShapesFleeting ? 1 : 0);
     if (entry === this.newest) return entry;
     this.newest = entry;
     this.entries.delete(key);
     this.entries.set(key, entry);
     if (this.entries.size > MAX_ENTRIES) {
       const [[oldestKey, oldest]] = this.entries;
+      this.areShapesFleeting = !oldest.wasReplayed;
       oldest.retire();
       this.entries.delete(oldestKey);
     }

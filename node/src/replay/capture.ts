@@ -70,7 +70,8 @@ export class Recording {
 
   /** The variables that the plan holds as constants, and that have been assigned since. */
   changedVariables(): Variable[] {
-    return this.constantVariables.filter(({variable, dataId}) => variable.dataId !== dataId).map(({variable}) => variable);
+    const changed = this.constantVariables.filter(({variable, dataId}) => variable.dataId !== dataId);
+    return changed.map(({variable}) => variable);
   }
 
   /** Returns nothing if a constant has changed or an input is gone. */
@@ -126,11 +127,12 @@ export class Capture implements Observer {
       else this.recording = new Recording(native, this.given, this.found.variables, this.used);
     };
     const call = (reply: Reply) => this.call(reply, tensors.length, body);
+    const cleanUp = () => this.cleanUp();
     try {
-      const reply = sendInputs(this.backend, tensors, this.given, () => addon.capture(call, () => this.cleanUp(), keep));
+      const reply = sendInputs(this.backend, tensors, this.given, () => addon.capture(call, cleanUp, keep));
       return receiveResults(reply, this.found.variables);
     } finally {
-      this.cleanUp();
+      cleanUp();
     }
   }
 
