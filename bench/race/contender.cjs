@@ -28,7 +28,11 @@ async function prepareOnnx(file) {
   });
 }
 
-const TFJS_LOADERS = {'Pentad': loadPentad, 'tfjs-node': () => requirePeer('@tensorflow/tfjs-node'), 'wasm': loadWasmTfjs};
+const TFJS_LOADERS = {
+  'Pentad': loadPentad,
+  'tfjs-node': () => requirePeer('@tensorflow/tfjs-node'),
+  'wasm': loadWasmTfjs,
+};
 
 /** Warms up for half the budget. Each sample lasts a millisecond or more, so that the clock does not count. */
 async function medianMilliseconds(step, budget) {

@@ -51,7 +51,8 @@ async function loadModel(tf, name) {
   const shape = (main.shape?.length ? main.shape : freeShape).map((size, axis) => (size > 0 ? size : freeShape[axis]));
 
   // The video matting model also takes a ratio and its recurrent state.
-  const valueFor = (inputName, x) => (inputName === main.name ? x : tf.scalar(inputName === 'downsample_ratio' ? 0.5 : 0));
+  const valueFor = (inputName, x) =>
+    (inputName === main.name ? x : tf.scalar(inputName === 'downsample_ratio' ? 0.5 : 0));
   const feed = (x) =>
     (model.inputs.length === 1 ? x : Object.fromEntries(model.inputs.map(({name}) => [name, valueFor(name, x)])));
   const isDynamic = nodes?.some(({op}) => /^(Switch|Where|NonMax)/.test(op));

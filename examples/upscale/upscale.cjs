@@ -11,7 +11,7 @@ const tf = require('../..');
 const PACKAGES = path.join(__dirname, 'node_modules');
 const MODEL = path.join(PACKAGES, '@upscalerjs/esrgan-slim/models/x4/model.json');
 const SAMPLE_PHOTO = path.join(PACKAGES, '@vladmandic/face-api/demo/sample1.jpg');
-const THUMBNAIL_SIDE = 192;
+const THUMBNAIL_SIDE = 128;
 
 function readThumbnail(file) {
   return tf.tidy(() => {
@@ -48,6 +48,7 @@ async function main([photo = SAMPLE_PHOTO, output = 'upscaled.png']) {
   const ours = await timeOnce(model, thumbnail);
   console.log(`Pentad       ${ours.toFixed(1).padStart(8)} ms`);
 
+  console.log('Timing stock TF.js, which takes some seconds');
   // Without IS_NODE, the cpu backend leaves out its advice to install a native one.
   tf.env().set('IS_NODE', false);
   await tf.setBackend('cpu');

@@ -86,9 +86,8 @@ class Graph {
   planar(tensor) {
     const value = this.traced.get(tensor.id);
     const imageShape = [1, 1, 1, 1, ...tensor.shape].slice(-4);
-    if (!value) {
-      return tensor.size === 1 ? this.constant(tensor, []) : this.constant(tensor.reshape(imageShape).transpose(TO_PLANAR));
-    }
+    if (!value && tensor.size === 1) return this.constant(tensor, []);
+    if (!value) return this.constant(tensor.reshape(imageShape).transpose(TO_PLANAR));
     const image = () => (tensor.rank === 4 ? value.plain : this.reshape(value.plain, imageShape));
     return value.planar ?? (value.transposed ??= this.node('Transpose', [image()], {perm: TO_PLANAR}));
   }

@@ -36,7 +36,8 @@ function activate(graph, x, {activation, leakyreluAlpha}, getSlopes) {
 }
 
 function windowOf({filterHeight, filterWidth, strideHeight, strideWidth, padInfo: {top, left, bottom, right}}) {
-  return {kernel_shape: [filterHeight, filterWidth], strides: [strideHeight, strideWidth], pads: [top, left, bottom, right]};
+  const pads = [top, left, bottom, right];
+  return {kernel_shape: [filterHeight, filterWidth], strides: [strideHeight, strideWidth], pads};
 }
 
 const filterOf = (graph, filter) => graph.constant(filter.transpose([3, 2, 0, 1]));
