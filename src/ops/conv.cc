@@ -1,20 +1,13 @@
 #include "pentad/conv.h"
 
-#include <algorithm>
-
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "ops/window_geometry.h"
 #include "pentad/creation.h"
-#include "pentad/elementwise.h"
 
 namespace pentad {
 namespace {
 
 using namespace ops;
-
-bool isMostlyPadding(const ir::WindowAxis& axis) {
-  return std::max(reachOf(axis), axis.padBefore) / 4 > axis.input + axis.output * axis.taps;
-}
 
 /// A convolution and its two gradients, with channels last. Each is linear in both of its operands, and the
 /// gradients of any one are the other two.
@@ -39,29 +32,17 @@ struct Convolution {
   }
 
   Tensor filterGrad(const Tensor& x, const Tensor& dy, Shape result) const {
-    if (isMostlyPadding(shape.window[2]) && dy.size() > 0)
-      return filterGradOverTaps(x, dy, std::move(result));
+    // The kernel pads whole rows of x.
+    if (constexpr int kWidth = 2; dy.size() > 0 && isMostlyPadding(shape.window[kWidth])) {
+      Convolution dense = *this;
+      const Tensor taps = layTapsSideBySide(op, x, shape.batch, shape.inChannels, dense.shape.window, kWidth);
+      return dense.filterGrad(taps, dy, std::move(result));
+    }
     return withGradient(record(ir::ConvFilterGrad{shape}, x, dy, std::move(result)), {x, dy},
                         [*this](const Backward& b) {
                           return b.index == 0 ? inputGrad(b.inputs[1], b.dy, b.x.shape())
                                               : output(b.inputs[0], b.dy, b.x.shape());
                         });
-  }
-
-  /// Kernels pad whole rows of x, which a huge stride or dilation would make far longer than what is read.
-  /// This lays the columns that are read side by side first.
-  Tensor filterGradOverTaps(const Tensor& x, const Tensor& dy, Shape result) const {
-    const ir::WindowAxis& width = shape.window[2];
-    const int64_t rows = shape.batch * shape.window[0].input * shape.window[1].input;
-    const int64_t count = width.output * width.taps;
-    const Tensor starts = iota(op, {width.output, 1}) * integer(width.stride) - integer(width.padBefore);
-    const Tensor columns = starts + iota(op, {width.taps}) * integer(width.dilation);
-    const ir::Indexing picks{op, 1, rows, {width.input}, count, shape.inChannels, /*skipsBadIndices=*/true};
-    Convolution dense = *this;
-    dense.shape.window[2] = {
-        .input = count, .output = width.output, .taps = width.taps, .stride = width.taps};
-    return dense.filterGrad(gatherFrom(x, columns, picks, {rows, count, shape.inChannels}), dy,
-                            std::move(result));
   }
 
   Tensor record(ir::Primitive primitive, const Tensor& a, const Tensor& b, Shape result) const {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ops/operands.h"
+#include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/indexing.h"
 #include "pentad/movement.h"
@@ -51,6 +52,11 @@ int64_t spanOf(const ir::WindowAxis& axis) {
   return (axis.taps - 1) * axis.dilation + 1;
 }
 
+/// How many cells of the padded input run from the first tap of the first window to the last of the last.
+int64_t reachOf(const ir::WindowAxis& axis) {
+  return (axis.output - 1) * axis.stride + spanOf(axis);
+}
+
 int64_t divide(int64_t value, int64_t divisor, Rounding rounding) {
   if (rounding == Rounding::Ceil) return divideRoundingUp(value, divisor);
   if (rounding == Rounding::Round) return (value + divisor / 2) / divisor;
@@ -95,9 +101,13 @@ Tensor moveAxis(const Tensor& x, int from, int to) {
   return transpose(x, perm);
 }
 
-/// [batch, input..., channels] -> [batch, outputs, taps, channels], with `padding` outside the input.
-Tensor patches(std::string_view op, const Tensor& x, int64_t batch, int64_t channels,
-               const ir::Window& window, double padding) {
+/// [batch, input..., channels] -> [batch, outputs, taps, channels], with zeros for padding.
+Tensor patches(std::string_view op, Tensor x, int64_t batch, int64_t channels, ir::Window window) {
+  Shape result{batch, ir::outputPixels(window), ir::tapCount(window), channels};
+  if (checkedSize(op, result) == 0) return zeros(result, x.dtype());
+  for (int axis = 0; axis < kMaxSpatialAxes; ++axis) {
+    if (isMostlyPadding(window[axis])) x = layTapsSideBySide(op, x, batch, channels, window, axis);
+  }
   Shape shape{batch};
   Paddings paddings{{0, 0}};
   for (const ir::WindowAxis& axis : window) {
@@ -106,7 +116,7 @@ Tensor patches(std::string_view op, const Tensor& x, int64_t batch, int64_t chan
   }
   shape.push_back(channels);
   paddings.emplace_back(0, 0);
-  const Tensor padded = pad(withShape(x, shape), paddings, padding);
+  const Tensor padded = pad(withShape(x, shape), paddings);
 
   const ir::Strides steps = contiguousStrides(padded.shape());
   View walk{{batch}, {steps[0]}};
@@ -117,13 +127,27 @@ Tensor patches(std::string_view op, const Tensor& x, int64_t batch, int64_t chan
   for (int i = 0; i < kMaxSpatialAxes; ++i) addAxis(window[i].output, window[i].stride * steps[i + 1]);
   for (int i = 0; i < kMaxSpatialAxes; ++i) addAxis(window[i].taps, window[i].dilation * steps[i + 1]);
   addAxis(channels, 1);
-  return view(op, padded, std::move(walk), {batch, ir::outputPixels(window), ir::tapCount(window), channels});
+  return view(op, padded, std::move(walk), std::move(result));
 }
 
 }  // namespace
 
-int64_t reachOf(const ir::WindowAxis& axis) {
-  return (axis.output - 1) * axis.stride + spanOf(axis);
+bool isMostlyPadding(const ir::WindowAxis& axis) {
+  return std::max(reachOf(axis), axis.padBefore) / 4 > axis.input + axis.output * axis.taps;
+}
+
+Tensor layTapsSideBySide(std::string_view op, const Tensor& x, int64_t batch, int64_t channels,
+                         ir::Window& window, int axis) {
+  const ir::WindowAxis old = window[axis];
+  const int64_t count = old.output * old.taps;
+  ir::Indexing picks{op, 1, batch, {old.input}, count, channels, /*skipsBadIndices=*/true};
+  for (int other = 0; other < kMaxSpatialAxes; ++other) {
+    if (other != axis) (other < axis ? picks.outer : picks.inner) *= window[other].input;
+  }
+  const Tensor starts = iota(op, {old.output, 1}) * integer(old.stride) - integer(old.padBefore);
+  const Tensor positions = starts + iota(op, {old.taps}) * integer(old.dilation);
+  window[axis] = {.input = count, .output = old.output, .taps = old.taps, .stride = old.taps};
+  return gatherFrom(x, positions, picks, {picks.outer, count, picks.inner});
 }
 
 WindowGeometry::WindowGeometry(std::string_view op, int axes, const Shape& input, const PerAxis& taps,
@@ -196,12 +220,11 @@ WindowMaximum::WindowMaximum(const WindowGeometry& geometry, const Tensor& x, co
     : op_(geometry.op) {
   const ir::Window& window = geometry.window;
   const double lowest = x.dtype() == DType::Int32 ? INT32_MIN : -std::numeric_limits<double>::infinity();
-  tapPixels_ = patches(op_, iota(op_, {ir::inputPixels(window)}), 1, 1, window, -1);
-  candidates_ = patches(op_, x, geometry.batch, geometry.channels, window, lowest);
-  if (weights.defined()) {
-    const Tensor weighted = candidates_ + withShape(weights, {ir::tapCount(window), geometry.channels});
-    candidates_ = where(tapPixels_ < integer(0), constant(lowest, x.dtype()), weighted);
-  }
+  // Counting pixels from one tells them from the zeros of padding.
+  tapPixels_ = patches(op_, iota(op_, {ir::inputPixels(window)}) + integer(1), 1, 1, window) - integer(1);
+  Tensor values = patches(op_, x, geometry.batch, geometry.channels, window);
+  if (weights.defined()) values += withShape(weights, {ir::tapCount(window), geometry.channels});
+  candidates_ = where(tapPixels_ < integer(0), constant(lowest, x.dtype()), values);
 }
 
 Tensor WindowMaximum::values() const {

@@ -9,8 +9,13 @@
 
 namespace pentad::ops {
 
-/// How many cells of the padded input run from the first tap of the first window to the last of the last.
-int64_t reachOf(const ir::WindowAxis& axis);
+/// Whether a huge stride or dilation makes the padded input far longer than all that the windows read of it.
+bool isMostlyPadding(const ir::WindowAxis& axis);
+
+/// Copies what each window reads along one axis of x, [batch, input..., channels], with zeros for padding,
+/// and changes `window` to read the same values from the copy.
+Tensor layTapsSideBySide(std::string_view op, const Tensor& x, int64_t batch, int64_t channels,
+                         ir::Window& window, int axis);
 
 /// A window over one input. Primitives work with channels last, and so do the shapes given here.
 struct WindowGeometry {

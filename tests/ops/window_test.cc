@@ -240,6 +240,7 @@ TEST(Convolution, MatchesLoopsAtTheSizesOfLayers) {
       {{2, {{14, 3}, {15, 3}}, Padding::Same, true}, 32, 24},
       // Strided, dilated, grouped, 1-D and 3-D.
       {square(2, 20, 21, 3, 2), 40, 36},
+      {{2, {{5, 2, 1, 3}, {6, 3, 1, 200}}, Padding::Same}, 6, 10, 2},
       {square(1, 16, 16, 4, 4, Padding::Valid), 20, 33},
       {{1, {{18, 3, 1, 2}, {19, 3, 1, 4}}, Padding::Same}, 24, 24},
       {square(1, 15, 14, 3), 64, 72, 4},
@@ -460,6 +461,7 @@ TEST(Windows, TakeHugeWindowsAndStridesAtTheCostOfTheInput) {
     expectEqual(sum(got.value), scalar(10));
     expectEqual(got.grads[0], onesLike(x));
     expectEqual(sum(got.grads[1]), scalar(10));
+    expectEqual(max(dilation2d(x, ones({3, 3, 1}), options)), scalar(5));
   }
 }
 
