@@ -48,6 +48,16 @@ void copyRows(const Word* source, const Plane& plane, Word* target) {
   if constexpr (kWidth > 1) {
     if (columns < kWidth) return copyRows<kStride, kWidth / 2>(source, plane, target);
   }
+  if (columns <= 2 * kWidth) {
+    // Branches would cost such short rows more than a second store does.
+    const hn::CappedTag<Word, kWidth> tag;
+    const int64_t last = columns - kWidth;
+    for (int64_t row = 0; row < rows; ++row, source += rowStride, target += targetRowStride) {
+      hn::StoreU(loadPiece<kStride, kWidth>(source, 0), tag, target);
+      hn::StoreU(loadPiece<kStride, kWidth>(source, last), tag, target + last);
+    }
+    return;
+  }
   for (int64_t row = 0; row < rows; ++row, source += rowStride, target += targetRowStride) {
     copyRow<kStride, kWidth>(source, columns, target);
   }
