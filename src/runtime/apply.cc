@@ -70,7 +70,7 @@ void record(Context& context, ir::Primitive& primitive, std::span<const Argument
     context.submitOpenBatch();
   // Another thread may seal the batch at any time, by reading one of its values.
   while (true) {
-    const std::shared_ptr<Batch>& batch = context.openBatch();
+    const std::shared_ptr<Batch> batch = context.openBatch();
     for (const Argument& argument : arguments) {
       const std::shared_ptr<Batch>& source = storageOf(argument).batch;
       if (source && source != batch) source->seal();

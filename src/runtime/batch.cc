@@ -1,6 +1,7 @@
 #include "runtime/batch.h"
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 #include <utility>
 
@@ -157,10 +158,10 @@ std::vector<std::shared_ptr<Batch>> Batch::unfinishedSources() {
   return sources;
 }
 
-double Batch::estimatedMicroseconds() {
+double Batch::expectedMicroseconds() {
   const auto ownEstimate = [](Batch& batch) {
     const std::lock_guard lock(batch.mutex_);
-    return batch.job_.compiled ? batch.job_.compiled->estimatedMicroseconds : 0.0;
+    return batch.job_.compiled ? batch.job_.compiled->expectedMicroseconds.load() : 0.0;
   };
   double total = ownEstimate(*this);
   for (const std::shared_ptr<Batch>& source : unfinishedSources()) {
@@ -227,7 +228,11 @@ void Batch::runJob() {
     bindings.push_back(
         {storage->buffer ? storage->buffer : std::make_shared<device::Buffer>(storage->words), offset});
   }
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
   device::RunResult result = job_.compiled->executable->run(bindings, profiler_ != nullptr);
+  job_.compiled->expectedMicroseconds =
+      std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 
   const ir::Program& program = job_.compiled->plan->program;
   std::vector<std::exception_ptr> errors;

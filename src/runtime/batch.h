@@ -71,7 +71,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
   bool wasAwaited() const { return wasAwaited_; }
 
   /// For a sealed batch: a guess at how long finish would take.
-  double estimatedMicroseconds();
+  double expectedMicroseconds();
 
  private:
   enum class State { Open, Sealed, Done };

@@ -8,7 +8,7 @@ namespace {
 /// Waking another thread and hearing back costs about this many microseconds.
 constexpr double kLongestInlineSubmit = 100;
 /// An asynchronous read may hold its caller's event loop for about this many microseconds.
-constexpr double kLongestInlineRead = 1500;
+constexpr double kLongestInlineRead = 2000;
 /// Each submitted batch keeps its inputs alive.
 constexpr size_t kMaxSubmitted = 8;
 
@@ -31,9 +31,10 @@ std::shared_ptr<Batch> Context::newBatch() {
   return batch;
 }
 
-const std::shared_ptr<Batch>& Context::openBatch() {
-  if (!open_ || !open_->isOpen()) open_ = newBatch();
-  return open_;
+std::shared_ptr<Batch> Context::openBatch() {
+  std::shared_ptr<Batch> batch = open_.lock();
+  if (!batch || !batch->isOpen()) open_ = batch = newBatch();
+  return batch;
 }
 
 std::shared_ptr<Batch> Context::replayBatch() {
@@ -47,7 +48,7 @@ void Context::submit(const std::shared_ptr<Batch>& batch) {
   const bool wasJustSubmitted = !submitted_.empty() && submitted_.back().lock() == batch;
   if (batch->isDone() || wasJustSubmitted) return;
   batch->seal();
-  if (batch->estimatedMicroseconds() <= kLongestInlineSubmit) return batch->finish();
+  if (batch->expectedMicroseconds() <= kLongestInlineSubmit) return batch->finish();
   background_.push(batch, nullptr);
   submitted_.push_back(batch);
   if (submitted_.size() <= kMaxSubmitted) return;
@@ -56,12 +57,12 @@ void Context::submit(const std::shared_ptr<Batch>& batch) {
 }
 
 void Context::submitOpenBatch() {
-  if (open_) submit(std::exchange(open_, nullptr));
+  if (const std::shared_ptr<Batch> batch = std::exchange(open_, {}).lock()) submit(batch);
 }
 
 bool Context::whenDone(const std::shared_ptr<Batch>& batch, std::function<void()> onDone) {
   batch->seal();
-  if (batch->isDone() || batch->estimatedMicroseconds() <= kLongestInlineRead) {
+  if (batch->isDone() || batch->expectedMicroseconds() <= kLongestInlineRead) {
     batch->await();
     return true;
   }

@@ -24,8 +24,8 @@ class Context {
  public:
   static Context& current();
 
-  /// The batch that this thread records into.
-  const std::shared_ptr<Batch>& openBatch();
+  /// The batch that this thread records into. Only its values keep it, and so its inputs, alive.
+  std::shared_ptr<Batch> openBatch();
 
   /// A sealed batch for a replay. It runs when it is read, or when the next replay is made.
   std::shared_ptr<Batch> replayBatch();
@@ -44,7 +44,7 @@ class Context {
  private:
   std::shared_ptr<Batch> newBatch();
 
-  std::shared_ptr<Batch> open_;
+  std::weak_ptr<Batch> open_;
   std::weak_ptr<Batch> latestReplay_;
   std::vector<std::weak_ptr<Batch>> unfinished_;
   std::deque<std::weak_ptr<Batch>> submitted_;

@@ -23,9 +23,9 @@ size_t hashOf(const ir::Program& program) {
   return hashBytes(program.sizes) ^ hashBytes(program.outputs);
 }
 
-double estimateMicroseconds(const ir::Program& program) {
-  constexpr double kFlopsPerMicrosecond = 150e3;
-  constexpr double kWordsPerMicrosecond = 15e3;
+double guessMicroseconds(const ir::Program& program) {
+  constexpr double kFlopsPerMicrosecond = 20e3;
+  constexpr double kWordsPerMicrosecond = 200;
   constexpr double kMicrosecondsPerStep = 0.3;
   double total = 0;
   for (const ir::Step& step : program.steps) {
@@ -80,8 +80,11 @@ std::shared_ptr<const CompiledPlan> compileProgram(ir::Program program) {
   if (auto cached = cache.find(hash, program, device)) return cached;
 
   const auto plan = std::make_shared<const ir::Plan>(plan::makePlan(program));
-  const auto compiled = std::make_shared<const CompiledPlan>(
-      CompiledPlan{&device, plan, device.compile(plan), estimateMicroseconds(plan->program)});
+  const auto compiled = std::make_shared<CompiledPlan>();
+  compiled->device = &device;
+  compiled->plan = plan;
+  compiled->executable = device.compile(plan);
+  compiled->expectedMicroseconds = guessMicroseconds(plan->program);
   cache.add(hash, std::move(program), compiled);
   return compiled;
 }

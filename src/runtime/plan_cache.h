@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "device/device.h"
@@ -10,8 +11,9 @@ struct CompiledPlan {
   const device::Device* device;
   std::shared_ptr<const ir::Plan> plan;
   std::unique_ptr<device::Executable> executable;
-  /// From its arithmetic and memory traffic, to judge whether it repays a hop to another thread.
-  double estimatedMicroseconds;
+  /// Tells whether it repays a hop to another thread: a cautious guess at first, and then its last run's
+  /// time.
+  mutable std::atomic<double> expectedMicroseconds;
 };
 
 /// Plans the program for the current device, unless an equal one was planned recently.

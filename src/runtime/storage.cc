@@ -142,7 +142,8 @@ void Tensor::copyTo(std::span<std::byte> bytes) const {
 }
 
 const std::vector<std::string>& Tensor::strings() const {
-  if (dtype() != DType::String) fail("strings", "needs a string tensor, but got {}", pentad::toString(dtype()));
+  if (dtype() != DType::String)
+    fail("strings", "needs a string tensor, but got {}", pentad::toString(dtype()));
   return node().storage->strings;
 }
 

@@ -63,8 +63,16 @@ TEST_F(SchedulingTest, DroppingEveryHandleFreesTheMemory) {
   EXPECT_LT(memoryUsage().bytesInUse - before, 4 * kMebibyte);
 }
 
+TEST_F(SchedulingTest, AbandonedWorkLetsGoOfItsInputs) {
+  const int64_t before = memoryUsage().bytesInUse;
+  square(tensor(std::vector<float>(4 * kMebibyte, 2.0f)));
+  EXPECT_LT(memoryUsage().bytesInUse - before, kMebibyte);
+}
+
 TEST_F(SchedulingTest, WhenReadyComputesALongJobOnAnotherThread) {
-  const Tensor product = matMul(ones({700, 700}), ones({700, 700}));
+  // A plan that has run before is judged by how long it took, so each repeat of this test needs a new one.
+  static int64_t rows = 700;
+  const Tensor product = matMul(ones({++rows, 700}), ones({700, 700}));
   std::promise<std::thread::id> called;
   ASSERT_FALSE(whenReady(product, [&] { called.set_value(std::this_thread::get_id()); }));
   EXPECT_NE(called.get_future().get(), std::this_thread::get_id());
