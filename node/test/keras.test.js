@@ -71,6 +71,9 @@ test('layers that do not connect are refused, where stock TF.js loops forever', 
   await assert.rejects(load(functional([input('x', 1), relu('a', ['x', 3, 0])])), /node 3 of layer 'x'/);
   await assert.rejects(load(functional([input('x', 1), relu('a', ['b', 0, 0]), relu('b', ['a', 0, 0])])),
                        /depends on its own output/);
+  const shared = (...calls) => functional([input('x', 1), layer('ReLU', {name: 'a'}, calls)]);
+  await assert.rejects(load(shared([['a', 1, 0]], [['x', 0, 0]])), /depends on its own output/);
+  await assert.rejects(load(shared([['x', 0, 0]], [])), /called without inputs/);
   await assert.rejects(load({node: []}), /is this a graph model/);
 });
 

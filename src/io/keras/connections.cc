@@ -84,6 +84,10 @@ Json referencesIn(const Json& value) {
   return references;
 }
 
+std::string_view nameOf(const Json& layer) {
+  return textOf(member(layer, "name"));
+}
+
 struct Call {
   Json args = Json::array();
   Json kwargs = Json::object();
@@ -171,33 +175,36 @@ bool makesMask(const Json& layer) {
 void normalizeCalls(Json& layer, bool masksTravel) {
   Json& nodes = layer["inbound_nodes"];
   if (isReference(nodes) || nodes.is_object()) nodes = Json::array({nodes});
-  if (nodes.is_null()) nodes = Json::array();
-  if (!nodes.is_array()) fail(kOp, "the inbound_nodes of layer '{}' are not a list", textOf(layer["name"]));
+  if (nodes.is_null() || classOf(layer) == "InputLayer") nodes = Json::array();
+  if (!nodes.is_array()) fail(kOp, "the inbound_nodes of layer '{}' are not a list", nameOf(layer));
   for (Json& node : nodes) {
     const bool isPositional = node.contains("args");
     Call call = readCall(node);
     // Keras 3 writes out the masks that in Keras 2 travel with the tensors.
     if (!referencesIn(member(call.kwargs, "mask")).empty()) {
       if (!masksTravel)
-        fail(kOp, "layer '{}' is given a mask by hand, which is not supported", textOf(layer["name"]));
+        fail(kOp, "layer '{}' is given a mask by hand, which is not supported", nameOf(layer));
       call.kwargs.erase("mask");
     }
     if (nodes.size() == 1 && (isPositional || classOf(layer) == "TFOpLambda")) lowerTensorOp(layer, call);
     if (classOf(layer) == "MultiHeadAttention" && !layer["config"].contains("arguments")) {
       if (nodes.size() > 1)
-        fail(kOp, "attention layer '{}' is shared, which is not supported", textOf(layer["name"]));
+        fail(kOp, "attention layer '{}' is shared, which is not supported", nameOf(layer));
       lowerAttention(layer["config"], call);
     }
     node = writeCall(call);
   }
 }
 
+/// A layer, and an index into its `inbound_nodes`. An InputLayer is never called, and has -1.
+using CallId = std::pair<const Json*, int>;
+
 /// The layers of one model, by name.
 class Graph {
  public:
   explicit Graph(Json& config) : config_(config) {
     for (Json& layer : config["layers"]) {
-      const std::string name(textOf(layer["name"]));
+      const std::string name(nameOf(layer));
       if (!layers_.emplace(name, &layer).second) fail(kOp, "two layers are named '{}'", name);
     }
   }
@@ -225,39 +232,48 @@ class Graph {
   }
 
   /// The layers that the outputs depend on. Throws on a cycle, and on a reference to a call that does not
-  /// exist.
+  /// exist. A loader makes every call of such a layer, in order, so a call also depends on the one before.
   std::set<const Json*> neededLayers() const {
     struct Visit {
-      const Json* inputs;
-      size_t next = 0;
+      CallId call;
+      size_t nextInput = 0;
     };
     std::set<const Json*> needed;
-    std::map<const Json*, bool> isFinished;
-    std::vector<Visit> path{{&config_["input_layers"]}, {&config_["output_layers"]}};
-    // A loader builds every call of a layer that it keeps, so those are checked as well.
-    std::vector<const Json*> otherCalls;
-    while (!path.empty() || !otherCalls.empty()) {
-      if (path.empty()) {
-        if (isFinished.emplace(otherCalls.back(), false).second) path.push_back({otherCalls.back()});
-        otherCalls.pop_back();
-        continue;
-      }
-      Visit& visit = path.back();
-      if (visit.next == visit.inputs->size()) {
-        isFinished[visit.inputs] = true;
-        path.pop_back();
-        continue;
-      }
-      const Json& reference = (*visit.inputs)[visit.next++];
-      const Json& layer = layerOf(reference);
-      if (needed.insert(&layer).second) {
-        for (const Json& call : layer["inbound_nodes"]) otherCalls.push_back(&call);
-      }
-      const Json* call = callOf(reference);
-      if (call == nullptr) continue;
+    std::vector<CallId> lastCalls;
+    const auto need = [&](const Json& reference) {
+      const CallId call = callOf(reference);
+      if (needed.insert(call.first).second) lastCalls.emplace_back(call.first, callCount(*call.first) - 1);
+      return call;
+    };
+    std::map<CallId, bool> isFinished;
+    std::vector<Visit> path;
+    const auto enter = [&](const CallId& call) {
+      if (call.second < 0) return;
       const auto [state, isNew] = isFinished.emplace(call, false);
       if (isNew) path.push_back({call});
-      if (!isNew && !state->second) fail(kOp, "layer '{}' depends on its own output", textOf(reference[0]));
+      if (!isNew && !state->second) fail(kOp, "layer '{}' depends on its own output", nameOf(*call.first));
+    };
+
+    for (const char* key : {"input_layers", "output_layers"}) {
+      for (const Json& reference : config_[key]) need(reference);
+    }
+    while (!lastCalls.empty()) {
+      enter(lastCalls.back());
+      lastCalls.pop_back();
+      while (!path.empty()) {
+        const auto [layer, index] = path.back().call;
+        const Json& inputs = (*layer)["inbound_nodes"][index];
+        if (inputs.empty()) fail(kOp, "layer '{}' is called without inputs", nameOf(*layer));
+        const size_t next = path.back().nextInput++;
+        if (next < inputs.size()) {
+          enter(need(inputs[next]));
+        } else if (next == inputs.size()) {
+          enter({layer, index - 1});
+        } else {
+          isFinished[{layer, index}] = true;
+          path.pop_back();
+        }
+      }
     }
     return needed;
   }
@@ -270,17 +286,17 @@ class Graph {
     return *found->second;
   }
 
-  /// The inputs of the call that a reference names. Null for an InputLayer, which has none.
-  const Json* callOf(const Json& reference) const {
+  static int callCount(const Json& layer) { return static_cast<int>(layer["inbound_nodes"].size()); }
+
+  CallId callOf(const Json& reference) const {
     const Json& layer = layerOf(reference);
-    const Json& calls = layer["inbound_nodes"];
-    const int index = reference[1].get<int>() - (isModel(layer) ? 1 : 0);
-    if (classOf(layer) == "InputLayer" && index == 0) return nullptr;
-    if (index < 0 || index >= calls.size() || calls[index].empty()) {
-      fail(kOp, "the model refers to node {} of layer '{}', which has no such node", reference[1].dump(),
-           textOf(reference[0]));
+    const int node = reference[1].get<int>();
+    if (classOf(layer) == "InputLayer" && node == 0) return {&layer, -1};
+    const int index = isModel(layer) ? node - 1 : node;
+    if (index < 0 || index >= callCount(layer)) {
+      fail(kOp, "the model refers to node {} of layer '{}', which has no such node", node, nameOf(layer));
     }
-    return &calls[index];
+    return {&layer, index};
   }
 
   Json& config_;
