@@ -56,13 +56,17 @@ function keepBusy(root, whenBusy) {
   const x = pentad.ones([700, 700]);
   const image = x.reshape([700, 700, 1]);
   const jobs = [
-    () => pentad.tidy(() => x.matMul(x).matMul(x)).data(),
+    () => {
+      const product = pentad.tidy(() => x.matMul(x).matMul(x));
+      return product.data().finally(() => product.dispose());
+    },
     async () => (await pentad.node.decodePngAsync(await pentad.node.encodePng(image))).dispose(),
     () => pentad.node.decodeImageAsync(Buffer.from('not an image')).catch(() => undefined),
   ];
   for (const job of [...jobs, ...jobs]) {
     (async () => {
-      for (;;) await job();
+      // A result that is ready at once does not pass through the event loop.
+      for (;;) await job().then(() => new Promise(setImmediate));
     })();
   }
   setTimeout(whenBusy, 30);
