@@ -8,6 +8,7 @@ import {trimOverhead} from './overhead';
 import {replaceMethod} from './replace';
 import {replayGraphModels} from './replay/graph_model';
 import {replayLayersModels} from './replay/layers_model';
+import {suppressNatively} from './suppression';
 import {completeTape} from './tape';
 
 const PRIORITY = 3;
@@ -27,6 +28,7 @@ export function installBackend(): void {
     trimOverhead();
     replayGraphModels();
     replayLayersModels();
+    suppressNatively();
   }
   allowSelfAssignment();
   speedUpNestedArrays();

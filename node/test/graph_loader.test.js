@@ -76,3 +76,22 @@ test('ops that tfjs-converter lacks', async () => {
     assertClose(model.predict(tf.tensor(x)), tf.tensor(expected));
   }
 });
+
+test('each form of non-max suppression runs in a graph, and leaks nothing', async () => {
+  const boxes = tf.tensor2d([[0, 0, 1, 1], [0, 0.1, 1, 1.1], [0, 10, 1, 11], [0, 20, 1, 21]]);
+  const settings = {
+    scores: tf.tensor1d([0.9, 0.8, 0.95, 0.1]), count: tf.scalar(4, 'int32'), overlap: tf.scalar(0.5),
+    score: tf.scalar(0.2), sigma: tf.scalar(0),
+  };
+  const cases = [['V2', 3, [2, 0, 3]], ['V3', 4, [2, 0]], ['V4', 4, [2, 0, 0, 0]], ['V5', 5, [2, 0]]];
+  for (const [version, settingCount, expected] of cases) {
+    const input = ['x', ...Object.keys(settings).slice(0, settingCount)];
+    const attr = version === 'V4' ? {pad_to_max_output_size: {b: true}} : {};
+    const model = await load([{name: 'kept', op: `NonMaxSuppression${version}`, input, attr}], settings);
+    const before = tf.memory().numTensors;
+    const kept = await model.executeAsync(boxes, 'kept');
+    assert.deepEqual(kept.arraySync(), expected);
+    kept.dispose();
+    assert.equal(tf.memory().numTensors, before);
+  }
+});

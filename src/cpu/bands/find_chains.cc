@@ -100,7 +100,8 @@ int64_t fitBands(Chain& chain, const ir::Program& program) {
     chain.bandRows = divideRoundingUp(rows, bands);
     const auto [heldWords, savedWords] = estimate(chain, program);
     if (heldWords <= cacheWords() / 2) return savedWords;
-    if (chain.bandRows == 1) return 0;
+    // Single rows that spill a little are still better than a whole image that spills to memory.
+    if (chain.bandRows == 1) return heldWords <= 2 * cacheWords() ? savedWords / 2 : 0;
   }
 }
 

@@ -57,12 +57,12 @@ Gemm::Gemm(GemmShape shape, const std::optional<ir::Map>& epilogue)
   depthPerPass_ = evenPart(shape_.depth, passDepth);
   segmentsPerPass_ = depthPerPass_ < shape_.depth ? 1 : evenPart(shape_.segments, passDepth / shape_.depth);
 
-  // Where B is cheap to read again, a block's rows of A and C stay in the L1 cache from panel to panel.
+  // Where B is cheap to read again, smaller blocks keep the rows of both A and C near from panel to panel.
   const int64_t depth = segmentsPerPass_ * depthPerPass_;
   const bool isBSmall =
       shape_.b.rows * columns <= kL1Words && columns > panelWidth_ && method_ == Method::Tiles;
-  const int64_t rows =
-      isBSmall ? kL1Words / (depth + columns) : kBlockWords / std::max(depth, std::min(columns, kPassDepth));
+  const int64_t rows = isBSmall ? kBlockWords / 2 / (depth + columns)
+                                : kBlockWords / std::max(depth, std::min(columns, kPassDepth));
   maxBlockRows_ = roundUp(std::max(rows, kRowsToHideFetch), rowUnit_);
 }
 
