@@ -31,7 +31,10 @@ ir::Dims randomDims(Dice& dice, int64_t rank, int64_t maxSize) {
 
 /// Steps to the next index in row-major order.
 void advance(ir::Dims& index, const ir::Dims& dims) {
-  for (size_t axis = dims.size(); axis-- > 0 && ++index[axis] == dims[axis];) index[axis] = 0;
+  for (size_t axis = dims.size(); axis-- > 0;) {
+    if (++index[axis] < dims[axis]) return;
+    index[axis] = 0;
+  }
 }
 
 /// A Map with its inputs, and the offset of each one's first word.

@@ -162,10 +162,10 @@ void MapSchedule::findChains() {
 }
 
 void MapSchedule::addChain(int begin, int end) {
-  const int16_t firstLink = chainCount == 0 ? 0 : chains[chainCount - 1].endLink;
-  int16_t next = firstLink;
+  const int firstLink = chainCount == 0 ? 0 : chains[chainCount - 1].endLink;
+  int next = firstLink;
   int running = kNone;
-  for (int16_t target = begin; target < end; ++target) {
+  for (int target = begin; target < end; ++target) {
     if (values[target].rate != Rate::Varying) continue;
     const ir::Instruction& instruction = code[target - inputCount];
     const auto [first, second, third] = instruction.operands;
@@ -180,7 +180,7 @@ void MapSchedule::addChain(int begin, int end) {
     links[next++] = {target, op, operand, true};
     running = target;
   }
-  chains[chainCount++] = {static_cast<int16_t>(begin), static_cast<int16_t>(end), firstLink, next};
+  chains[chainCount++] = {begin, end, firstLink, next};
 }
 
 }  // namespace pentad::cpu

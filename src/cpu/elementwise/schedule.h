@@ -43,7 +43,7 @@ struct MapSchedule {
 
   /// How an instruction runs as part of a chain.
   struct ChainLink {
-    int16_t target;  ///< The instruction's register.
+    int target;  ///< The instruction's register.
     LinkOp op;
     ir::Register operand;
     bool isStored;
@@ -51,7 +51,7 @@ struct MapSchedule {
 
   /// The Varying instructions among the registers [begin, end), as links [firstLink, endLink).
   struct Chain {
-    int16_t begin, end, firstLink, endLink;
+    int begin, end, firstLink, endLink;
   };
 
   explicit MapSchedule(const ir::Map& map);
