@@ -5,19 +5,30 @@
 namespace pentad::io {
 namespace {
 
-void checkDepth(std::string_view source, const Json& value, int depth) {
-  if (!value.is_structured()) return;
-  if (depth > kMaxJsonDepth) fail(source, "the JSON is nested more than {} deep", kMaxJsonDepth);
-  for (const Json& child : value) checkDepth(source, child, depth + 1);
+/// Comes before parsing, since a parsed bracket takes fifty times the memory of its text.
+void checkDepth(std::string_view source, std::string_view text) {
+  int64_t depth = 0;
+  bool isInString = false;
+  for (size_t index = 0; index < text.size(); ++index) {
+    const char letter = text[index];
+    if (letter == '"') {
+      isInString = !isInString;
+    } else if (isInString) {
+      index += letter == '\\' ? 1 : 0;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > kMaxJsonDepth) {
+      fail(source, "the JSON is nested more than {} deep", kMaxJsonDepth);
+    }
+  }
 }
 
 }  // namespace
 
 Json parseJson(std::string_view source, std::string_view text) {
+  checkDepth(source, text);
   try {
-    Json value = Json::parse(text);
-    checkDepth(source, value, 1);
-    return value;
+    return Json::parse(text);
   } catch (const Json::exception& error) {
     fail(source, "invalid JSON: {}", error.what());
   }
