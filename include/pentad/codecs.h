@@ -19,6 +19,9 @@ struct DecodeImageOptions {
   int channels = 0;
   /// Whether a GIF or an animated WebP gives all its frames, on a leading axis, or only the first.
   bool expandAnimations = true;
+  /// For an image that will be scaled down: lets a JPEG shrink as it is decoded, as with `ratio`, while both
+  /// its sides stay at least this long.
+  int64_t sufficientSide = 0;
 };
 
 /// Decodes a JPEG, PNG, GIF, BMP or WebP file to int32 values from 0 to 255, shaped [height, width,

@@ -39,6 +39,7 @@ struct Request {
   std::initializer_list<Format> accepts;
   DecodeJpegOptions options;  ///< `channels` applies to every format.
   bool allFrames = false;
+  int64_t sufficientSide = 0;
 };
 
 io::Animation read(const Request& request, std::span<const std::byte> bytes) {
@@ -56,7 +57,7 @@ io::Animation read(const Request& request, std::span<const std::byte> bytes) {
   };
   switch (signature.format) {
     case Format::Jpeg:
-      return still(io::readJpeg(op, file, request.options));
+      return still(io::readJpeg(op, file, request.options, request.sufficientSide));
     case Format::Png:
       return still(io::readPng(op, file, channels));
     case Format::Bmp:
@@ -81,7 +82,8 @@ Tensor decodeImage(std::span<const std::byte> file, const DecodeImageOptions& op
   return decode({.op = "decodeImage",
                  .accepts = {Format::Jpeg, Format::Png, Format::Gif, Format::Bmp, Format::Webp},
                  .options = {.channels = options.channels},
-                 .allFrames = options.expandAnimations},
+                 .allFrames = options.expandAnimations,
+                 .sufficientSide = options.sufficientSide},
                 file);
 }
 

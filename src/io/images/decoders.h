@@ -14,7 +14,8 @@ struct Animation {
 };
 
 /// These two use `channels` where the library converts better than withChannels, which callers still apply.
-Pixels readJpeg(std::string_view op, FileBytes file, const DecodeJpegOptions& options);
+Pixels readJpeg(std::string_view op, FileBytes file, const DecodeJpegOptions& options,
+                int64_t sufficientSide);
 Pixels readPng(std::string_view op, FileBytes file, int channels);
 
 Pixels readBmp(std::string_view op, FileBytes file);

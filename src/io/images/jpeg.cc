@@ -121,7 +121,8 @@ void writeXmp(std::string_view op, jpeg_compress_struct& state, const std::strin
 
 }  // namespace
 
-io::Pixels io::readJpeg(std::string_view op, FileBytes file, const DecodeJpegOptions& options) {
+io::Pixels io::readJpeg(std::string_view op, FileBytes file, const DecodeJpegOptions& options,
+                        int64_t sufficientSide) {
   const int ratio = options.ratio;
   if (ratio != 1 && ratio != 2 && ratio != 4 && ratio != 8) {
     fail(op, "ratio is {}, but must be 1, 2, 4 or 8", ratio);
@@ -140,6 +141,11 @@ io::Pixels io::readJpeg(std::string_view op, FileBytes file, const DecodeJpegOpt
   state.out_color_space = outputSpace(state, options.channels);
   state.scale_num = 1;
   state.scale_denom = ratio;
+  const int64_t shorterSide = std::min(state.image_height, state.image_width);
+  while (sufficientSide > 0 && state.scale_denom < 8 &&
+         shorterSide / (2 * state.scale_denom) >= sufficientSide) {
+    state.scale_denom *= 2;
+  }
   state.do_fancy_upsampling = options.fancyUpscaling ? TRUE : FALSE;
   state.dct_method = options.dctMethod == DctMethod::Fast ? JDCT_IFAST : JDCT_ISLOW;
   if (jpeg_start_decompress(&state) == FALSE) fail(op, "the JPEG is truncated before its last scan");
