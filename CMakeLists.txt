@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(pentad VERSION 0.1.0 LANGUAGES C CXX)
 
+option(PENTAD_BUILD_CLI "Build the pentad command" ${PROJECT_IS_TOP_LEVEL})
 option(PENTAD_BUILD_TESTS "Build the C++ tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PENTAD_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
 string(COMPARE EQUAL ${CMAKE_SYSTEM_NAME} Linux isLinux)
@@ -21,13 +22,19 @@ add_library(pentad::pentad ALIAS pentad)
 target_compile_features(pentad PUBLIC cxx_std_20)
 target_include_directories(pentad PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-foreach(layer base ir device plan cpu runtime ops autograd io)
+foreach(layer base ir device plan cpu runtime ops autograd io models)
   add_subdirectory(src/${layer})
 endforeach()
 
 if(PENTAD_BUILD_GPU)
   add_subdirectory(src/vulkan)
 endif()
+
+if(PENTAD_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+
+include(cmake/Install.cmake)
 
 if(PENTAD_BUILD_TESTS)
   enable_testing()

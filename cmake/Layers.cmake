@@ -5,6 +5,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+# A project that includes Pentad and names no build type still wants fast kernels.
+add_compile_options($<$<CONFIG:>:-O2>)
 
 # -Werror=switch makes an opcode without a vector body, shader text or derivative a compile error.
 # -ffp-contract=off keeps results independent of what the compiler chooses to fuse.

@@ -32,3 +32,20 @@ else()
   set_target_properties(pentad_node PROPERTIES BUILD_RPATH "$ORIGIN/lib;$ORIGIN")
   target_link_options(pentad_node PRIVATE LINKER:--disable-new-dtags)
 endif()
+
+# The package's copy of the command, which node/bin/pentad starts. It shares the addon's libraries.
+if(PENTAD_BUILD_CLI)
+  add_executable(pentad_node_cli)
+  target_link_libraries(pentad_node_cli PRIVATE pentad_commands)
+  set_target_properties(pentad_node_cli PROPERTIES OUTPUT_NAME pentad PENTAD_SHIPS_BESIDE_MODULE ON
+                                                   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/prebuilds/${platform})
+  if(APPLE)
+    add_dependencies(pentad_node_cli pentad_node)
+    target_link_options(pentad_node_cli PRIVATE LINKER:-headerpad_max_install_names LINKER:-rpath,@loader_path/lib)
+    add_custom_command(TARGET pentad_node_cli POST_BUILD COMMAND ${CMAKE_COMMAND} -DMODULE=$<TARGET_FILE:pentad_node_cli>
+                                                                 -P ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake)
+  else()
+    set_target_properties(pentad_node_cli PROPERTIES BUILD_RPATH "$ORIGIN/lib;$ORIGIN")
+    target_link_options(pentad_node_cli PRIVATE LINKER:--disable-new-dtags LINKER:--strip-all)
+  endif()
+endif()

@@ -30,7 +30,7 @@ jobs:
       - if: runner.os == 'macOS'
         name: Install the libraries, two of them from source
         run: |
-          brew install cmake ninja fmt highway jpeg-turbo libpng giflib webp nlohmann-json re2 cli11
+          brew install cmake ninja fmt highway jpeg-turbo libpng giflib webp nlohmann-json cli11 re2 cli11
           prefix=$(brew --prefix)
           cd "$RUNNER_TEMP"
           git clone --depth 1 --branch 131.1.0 https://github.com/mborgerding/kissfft
@@ -61,6 +61,8 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           path: prebuilds
+      # Artifacts lose their permissions.
+      - run: chmod +x prebuilds/*/pentad
       - run: npm ci --ignore-scripts && npm run build:js && npm pack --ignore-scripts
       - uses: actions/upload-artifact@v4
         with:

@@ -63,4 +63,4 @@ async function loadModel(tf, name) {
   return {input: {shape, dtype: main.dtype}, execute};
 }
 
-module.exports = {allModelNames, loadModel};
+module.exports = {allModelNames, fileOf, loadModel, readArtifacts};

@@ -148,4 +148,4 @@ const SUITES = {
   zoo: () => allModelNames().map(pretrained),
 };
 
-module.exports = {SUITES};
+module.exports = {pretrained, SUITES};

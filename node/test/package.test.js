@@ -46,6 +46,11 @@ test('the package', async (t) => {
     assert.deepEqual(outside, []);
   });
 
+  await t.test('has the pentad command', async () => {
+    const {stdout} = await run(path.join(project, 'node_modules/.bin/pentad'), ['--version']);
+    assert.equal(stdout, `pentad ${require('../../package.json').version}\n`);
+  });
+
   await t.test('has named exports for ESM, and types', async () => {
     const {stdout} = await node('--input-type=module', '-e', ESM_PROGRAM);
     assert.equal(stdout, 'tensorflow [ 4 ] 4.22.0 function,function,function,function\n');

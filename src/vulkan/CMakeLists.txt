@@ -15,5 +15,6 @@ target_link_options(pentad_vulkan PRIVATE LINKER:-z,defs LINKER:--exclude-libs,A
 
 # Programs find the module through their run path.
 set(isProgram $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+set(staysHere $<NOT:$<BOOL:$<TARGET_PROPERTY:PENTAD_SHIPS_BESIDE_MODULE>>>)
 set(runPath LINKER:-rpath,$<TARGET_FILE_DIR:pentad_vulkan>)
-target_link_options(pentad INTERFACE $<BUILD_INTERFACE:$<${isProgram}:${runPath}>>)
+target_link_options(pentad INTERFACE $<BUILD_INTERFACE:$<$<AND:${isProgram},${staysHere}>:${runPath}>>)

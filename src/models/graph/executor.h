@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/function_ref.h"
+#include "models/graph/schedule.h"
+
+namespace pentad::models::graph {
+
+/// What all the runs of one model share: its functions and its hash tables.
+class Library {
+ public:
+  Library(const Config& functionDefs, const Weights& weights);
+
+  /// Scheduled on first use, since converters leave in many functions that nothing calls.
+  const Schedule& function(std::string_view name);
+  std::shared_ptr<Resource> resource(const std::string& name, FunctionRef<std::shared_ptr<Resource>()> make);
+
+ private:
+  struct Function {
+    Config definition;
+    std::optional<Graph> graph;
+    std::optional<Schedule> schedule;
+  };
+
+  const Weights& weights_;
+  std::mutex mutex_;
+  std::map<std::string_view, Function> functions_;
+  std::map<std::string, std::shared_ptr<Resource>> resources_;
+};
+
+/// One run of a model, which it keeps within the limits on iterations and nesting.
+class Run {
+ public:
+  explicit Run(Library& library) : library(library) {}
+
+  Results execute(const Schedule& schedule, std::vector<Value> feeds);
+  /// Calls the function that a node's attribute names.
+  Results callFunction(const Config& attribute, std::vector<Value> arguments);
+
+  Library& library;
+
+ private:
+  void runBlock(const Schedule& schedule, const Block& block, std::vector<Value>& slots);
+  void runLoop(const Schedule& schedule, const Block& block, std::vector<Value>& slots);
+  void runNode(const Step& step, std::vector<Value>& slots);
+  void countIteration();
+
+  int64_t iterations_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace pentad::models::graph

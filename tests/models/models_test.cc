@@ -1,0 +1,364 @@
+// The model API, its files and its refusals. The scripts beside this compare every op and layer with TF.js.
+#include "pentad/model.h"
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "base/text.h"
+#include "io/files.h"
+#include "pentad/pentad.h"
+#include "support/reference.h"
+
+namespace pentad {
+namespace {
+
+using namespace std::string_literals;
+using test::expectClose;
+using test::expectEqual;
+using test::expectError;
+using testing::ElementsAre;
+
+std::span<const std::byte> bytesOf(std::string_view text) {
+  return std::as_bytes(std::span(text));
+}
+
+template <typename Number>
+std::string packed(const std::vector<Number>& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Number)};
+}
+
+/// Single quotes stand for double ones.
+std::string json(std::string text) {
+  std::replace(text.begin(), text.end(), '\'', '"');
+  return text;
+}
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  const size_t position = text.find(json(std::string(from)));
+  EXPECT_NE(position, std::string::npos) << from;
+  return text.replace(position, from.size(), json(std::string(to)));
+}
+
+Model load(const std::string& text, const std::string& weights = "", const LoadOptions& options = {}) {
+  return loadModel(ModelArtifacts{text, bytesOf(weights)}, options);
+}
+
+std::string graphOf(const std::string& nodes, const std::string& more = "") {
+  return json("{'modelTopology': {'node': [{'name': 'x', 'op': 'Placeholder'}, " + nodes + "]" + more + "}}");
+}
+
+std::string sequenceOf(const std::string& shape, const std::string& layers, const std::string& weights = "") {
+  return json("{'modelTopology': {'class_name': 'Sequential', 'config': [{'class_name': 'InputLayer', " +
+              ("'config': {'name': 'x', 'batch_input_shape': " + shape + "}}, " + layers) +
+              "]}, 'weightsManifest': [{'paths': ['a', 'b.bin'], 'weights': [" + weights + "]}]}");
+}
+
+// Both compute relu(x * w), with w = [[1, 2], [3, -4]] in two shards.
+const std::string kWeights = packed<float>({1, 2, 3, -4});
+const std::string kGraph = json(R"({"modelTopology": {"node": [
+    {"name": "x", "op": "Placeholder", "attr": {"dtype": {"type": 1}, "shape": {"shape": {"dim": [{"size": -1}, {"size": "2"}]}}}},
+    {"name": "w", "op": "Const", "attr": {"value": {"tensor": {"tensorShape": {"dim": [{"size": 2}, {"size": 2}]}}}}},
+    {"name": "hidden", "op": "MatMul", "input": ["x", "w"]},
+    {"name": "y", "op": "Relu", "input": ["hidden"]}], "versions": {}},
+  "userDefinedMetadata": {"signature": {"inputs": {"features": {"name": "x:0"}}, "outputs": {"scores": {"name": "y:0"}}}},
+  "weightsManifest": [{"paths": ["a", "b.bin"], "weights": [{"name": "w", "shape": [2, 2], "dtype": "float32"}]}]})");
+const std::string kLayers =
+    sequenceOf("[null, 2]",
+               "{'class_name': 'Dense', 'config': {'name': 'hidden', 'units': 2, 'use_bias': false}}, "
+               "{'class_name': 'ReLU', 'config': {'name': 'scores'}}",
+               "{'name': 'hidden/kernel', 'shape': [2, 2], 'dtype': 'float32'}");
+
+class ModelFolder : public testing::Test {
+ protected:
+  ~ModelFolder() override { std::filesystem::remove_all(root_); }
+
+  std::string write(const std::string& name, std::string_view contents) const {
+    io::writeFile(folder + "/" + name, bytesOf(contents));
+    return folder + "/" + name;
+  }
+
+  Model writeAndLoad(const std::string& text) const {
+    write("a", kWeights.substr(0, 10));
+    write("b.bin", kWeights.substr(10));
+    write("model.json", text);
+    return loadModel(folder);
+  }
+
+ private:
+  const std::string root_ = formatText("{}pentad-models-{}", testing::TempDir(), getpid());
+
+ protected:
+  const std::string folder = root_ + "/mon modèle";
+};
+
+TEST(Model, RunsByNameWithAnyBatch) {
+  for (const std::string& text : {kGraph, kLayers}) {
+    const Model model = load(text, kWeights);
+    EXPECT_EQ(model.inputs()[0].shape, (Shape{-1, 2}));
+    expectEqual(model.predict(tensor({{1, 1}, {1, 0}})), tensor({{4, 0}, {1, 2}}));
+    const NamedTensors results = model.execute({{"x", ones({1, 2}, DType::Int32)}}, {"hidden", "scores"});
+    expectEqual(results.at("hidden"), tensor2d({4, -2}, {1, 2}));
+    expectEqual(results.at("scores"), tensor2d({4, 0}, {1, 2}));
+
+    expectError([&] { model.predict(ones({1, 3})); }, "needs shape [-1,2], but got [1,3]");
+    expectError([&] { model.predict(fill({1, 2}, "a")); }, "needs float32, but got string");
+    expectError([&] { model.predict(std::vector<Tensor>()); }, "needs 1 inputs");
+    expectError([&] { model.execute({}); }, "was not given");
+    expectError([&] { model.execute({{"x", ones({1, 2})}}, {"absent"}); }, "named 'absent'");
+  }
+  EXPECT_EQ(load(kLayers, kWeights).outputs()[0].shape, (Shape{-1, 2}));
+  expectEqual(load(kGraph, kWeights).execute({{"hidden", tensor({-1, 5})}}).at("scores"), tensor({0, 5}));
+  expectError([] { loadLayersModel(ModelArtifacts{kGraph}); }, "this is a graph model");
+  expectError([] { loadGraphModel(ModelArtifacts{kLayers}); }, "this is a layers model");
+}
+
+TEST(Model, ServesManyThreads) {
+  const Model model = load(kGraph, kWeights);
+  std::vector<std::jthread> threads;
+  for (int thread = 1; thread <= 4; ++thread) {
+    threads.emplace_back([&model, thread] {
+      for (int call = 0; call < 60; ++call) {
+        const int64_t batch = 1 + call % 20 * 10;
+        EXPECT_EQ(sum(model.predict(fill({batch, 2}, thread))).item(), 4 * thread * batch);
+      }
+    });
+  }
+}
+
+TEST_F(ModelFolder, WeightsAreReplacedTrainedAndSaved) {
+  const Tensor x = tensor({{1, 0}, {0, 1}});
+  const Tensor target = tensor({{2, 3}, {4, 5}});
+  for (const std::string& text : {kGraph, kLayers}) {
+    const Model model = writeAndLoad(text);
+    expectEqual(model.predict(x), tensor({{1, 2}, {3, 0}}));
+    model.weight(model.weights()[0].name()).assign(ones({2, 2}));
+    expectEqual(model.predict(x), ones({2, 2}));
+
+    Optimizer optimizer = train::sgd(0.25);
+    for (int step = 0; step < 30; ++step)
+      optimizer.minimize([&] { return sum(square(model.predict(x) - target)); });
+    expectClose(model.predict(x), target);
+    model.save(folder + "/new/copy");
+    expectEqual(loadModel(folder + "/new/copy/model.json").predict(x), model.predict(x));
+  }
+}
+
+TEST(Model, TrainingDropsValuesAndLearnsStatistics) {
+  const Model model =
+      load(sequenceOf("[null, 1]",
+                      "{'class_name': 'BatchNormalization', 'config': {'name': 'n', 'momentum': 0.5, "
+                      "'center': false, 'scale': false, 'epsilon': 0}}, "
+                      "{'class_name': 'Dropout', 'config': {'name': 'd', 'rate': 0.5}}",
+                      "{'name': 'n/moving_mean', 'shape': [1]}, {'name': 'n/moving_variance', 'shape': [1]}"),
+           packed<float>({0, 1}));
+  EXPECT_FALSE(model.weight("n/moving_mean").trainable());
+  const Tensor y = model.predictInTraining({tile(tensor2d({1, 7}, {2, 1}), {100, 1})})[0];
+  EXPECT_THAT(unique(round(abs(flatten(y)))).values.data(), testing::UnorderedElementsAre(0, 2));
+  expectClose(model.weight("n/moving_mean"), tensor1d({2}));
+  expectClose(model.weight("n/moving_variance"), tensor1d({5}));
+}
+
+TEST(Model, AStatefulLayerRemembersUntilReset) {
+  const Model model = load(
+      sequenceOf("[1, null, 1]",
+                 "{'class_name': 'SimpleRNN', 'config': {'name': 'r', 'units': 1, "
+                 "'stateful': true, 'use_bias': false, 'activation': 'linear'}}",
+                 "{'name': 'r/kernel', 'shape': [1, 1]}, {'name': 'r/recurrent_kernel', 'shape': [1, 1]}"),
+      packed<float>({1, 1}));
+  for (int total : {3, 6, 9}) EXPECT_EQ(model.predict(ones({1, 3, 1})).item(), total);
+  model.resetStates();
+  EXPECT_EQ(model.predict(ones({1, 3, 1})).item(), 3);
+}
+
+TEST(Model, ListsAllThatIsUnsupportedUntilItIsRegistered) {
+  const std::string graph = graphOf(
+      "{'name': 'a', 'op': 'Scale', 'input': ['x'], 'attr': {'by': {'f': 3}, 'note': {'s': [104, 105]}}}, "
+      "{'name': 'b', 'op': 'Halve', 'input': ['a']}");
+  const std::string layers =
+      sequenceOf("[null, 1]",
+                 "{'class_name': 'Shift', 'config': {'name': 's', 'times': 2}}, "
+                 "{'class_name': 'Activation', 'config': {'name': 'a', 'activation': 'wobble'}}",
+                 "{'name': 's/amount', 'shape': []}");
+  expectError([&] { load(graph); }, "not supported: the op Halve; the op Scale");
+  expectError([&] { load(layers, kWeights); }, "the activation wobble; the layer class Shift");
+  EXPECT_THAT(load(graph, "", {.allowUnsupported = true}).unsupported(),
+              ElementsAre("the op Halve", "the op Scale"));
+
+  registerOp("Halve",
+             [](const std::vector<Tensor>& inputs, const Attributes&) { return std::vector{inputs[0] / 2}; });
+  registerOp("Scale", [](const std::vector<Tensor>& inputs, const Attributes& attributes) {
+    EXPECT_EQ(attributes.text("note"), "hi");
+    return std::vector{inputs[0] * attributes["by"].number()};
+  });
+  registerLayer("Shift", [](const LayerCall& call) {
+    return std::vector{call.inputs[0] + call.weight("amount") * call.config["times"].integer()};
+  });
+  EXPECT_EQ(load(graph).predict(scalar(4)).item(), 6);
+  EXPECT_EQ(load(replaced(layers, "wobble", "linear"), kWeights).predict(ones({1, 1})).item(), 3);
+}
+
+TEST_F(ModelFolder, HowTheJsonWasSavedDoesNotMatter) {
+  std::string windows;
+  std::string utf16 = "\xff\xfe";
+  for (char letter : kGraph) {
+    windows += letter == '\n' ? "\r\n" : std::string(1, letter);
+    utf16 += {letter, '\0'};
+  }
+  for (const std::string& text :
+       {"\xef\xbb\xbf" + windows, utf16,
+        replaced(replaced(kGraph, "[2, 2]", "[2.0, 0.2E+1]"), "'type': 1", "'type': 1.0"),
+        replaced(kGraph, "'name': 'y', 'op': 'Relu'", "'op': 'Relu', 'name': '\\u0079'"),
+        replaced(replaced(kLayers, "'units': 2", "'units': 20e-1"), "[null, 2]", "[null, 2.0]")}) {
+    expectEqual(writeAndLoad(text).predict(ones({1, 2})), tensor2d({4, 0}, {1, 2}));
+  }
+}
+
+TEST_F(ModelFolder, FaultsNameTheFileAndTheCause) {
+  write("../outside", kWeights);
+  write("short", kWeights.substr(0, 5));
+  std::filesystem::create_symlink("../outside", folder + "/link");
+  const std::pair<std::string, std::string> faults[] = {
+      {replaced(kGraph, "'a'", "'absent'"), "/absent: cannot read the shard"},
+      {replaced(kGraph, "'b.bin'", "'short'"), "/short: the shard is short"},
+      {replaced(kGraph, "'a'", "'short'"), "/short: the shard is short"},
+      {replaced(kGraph, "'a'", "'.'"), "is not a regular file"},
+      {replaced(kGraph, "'a'", "'a/../../outside'"), "leaves the model's folder"},
+      {replaced(kGraph, "'a'", "'" + folder + "/../outside'"), "leaves the model's folder"},
+      {replaced(kGraph, "'a'", "'link'"), "a link that leaves the model's folder"},
+      {replaced(kGraph, "[2, 2]", "[4, 1]"),
+       "weight 'w': has shape [4,1] in the manifest, but [2,2] in the graph"},
+      {replaced(kGraph, "[2, 2]", "[2, -2]"), "weight 'w': shape"},
+      {replaced(kGraph, "[2, 2]", "[2, 1e30]"), "weight 'w': shape"},
+      {replaced(kGraph, "[2, 2]", "[40000, 40000]"), "the shard is short"},
+      {replaced(kGraph, "'name': 'w', 'shape'", "'name': 'v', 'shape'"),
+       "node 'w' (Const): the weights manifest"},
+      {replaced(kGraph, "['x', 'w']", "['y', 'w']"), "is in a cycle"},
+      {replaced(kGraph, "['x', 'w']", "['z', 'w']"), "its input 'z' is not in the graph"},
+      {replaced(kLayers, "[2, 2]", "[4, 1]"),
+       "weight 'hidden/kernel': has shape [4,1], but the layer needs [2,2]"},
+      {replaced(kLayers, "hidden/kernel", "hidden/other"), "weight 'hidden/kernel': is not in the weights"},
+      {replaced(kLayers, "'units': 2", "'units': 'two'"), "layer 'hidden': units: needs a number"},
+      {kGraph.substr(0, 100), "invalid JSON"},
+      {"[]", "no modelTopology"},
+      {std::string(1000, '['), "nested more than"},
+  };
+  for (const auto& fault : faults) {
+    expectError([&] { writeAndLoad(fault.first); }, fault.second);
+    expectError([&] { writeAndLoad(fault.first); }, folder + "/model.json: ");
+  }
+  std::filesystem::resize_file(write("huge.json", ""), kMaxJsonBytes + 1);
+  expectError([&] { loadModel(folder + "/huge.json"); }, "the limit is");
+  expectError([&] { load(kGraph, "abc"); }, "the weight data is short");
+}
+
+TEST(Model, DeepGraphsRunAndEndlessOnesEnd) {
+  constexpr int kDepth = 100'000;
+  std::string chain = "{'name': '0', 'op': 'Neg', 'input': ['x']}";
+  for (int node = 1; node < kDepth; ++node) {
+    chain += formatText(", {{'name': '{}', 'op': 'Identity', 'input': ['{}']}}", node, node - 1);
+  }
+  EXPECT_EQ(load(graphOf(chain)).predict(scalar(2)).item(), -2);
+
+  const std::string call = "'op': 'PartitionedCall', 'input': ['x'], 'attr': {'f': {'func': {'name': 'f'}}}}";
+  const Model recursive = load(graphOf("{'name': 'y', " + call,
+                                       ", 'library': {'function': [{'signature': {'name': 'f', 'inputArg': "
+                                       "[{'name': 'x'}], 'outputArg': [{'name': 'r'}]}, "
+                                       "'ret': {'r': 'again'}, 'nodeDef': [{'name': 'again', " +
+                                           call + "]}]}"));
+  expectError([&] { recursive.predict(scalar(1)); }, "nested more than 32 deep");
+
+  const Model endless =
+      load(graphOf("{'name': 'in', 'op': 'Enter', 'input': ['x']}, {'name': 'head', 'op': 'Merge', 'input': "
+                   "['in', 'next']}, "
+                   "{'name': 'next', 'op': 'NextIteration', 'input': ['head']}, {'name': 'y', 'op': 'Exit', "
+                   "'input': ['head']}"));
+  expectError([&] { endless.predict(scalar(1)); }, "more than 1000000 loop iterations");
+}
+
+TEST(Model, ConstantsMayBeInTheGraph) {
+  const Model model = load(graphOf(
+      "{'name': 'a', 'op': 'Const', 'attr': {'value': {'tensor': {'dtype': 'DT_DOUBLE', 'doubleVal': [0.5], "
+      "'tensorShape': {'dim': [{'size': 2}]}}}}}, "
+      "{'name': 'b', 'op': 'Const', 'attr': {'value': {'tensor': {'dtype': 'DT_UINT8', 'tensorContent': "
+      "'AQI=', "
+      "'tensorShape': {'dim': [{'size': 2}]}}}}}, {'name': 'y', 'op': 'ClipByValue', 'input': ['x', 'a', "
+      "'b']}"));
+  expectEqual(model.predict(tensor({0, 9})), tensor({0.5, 2}));
+}
+
+TEST_F(ModelFolder, WeightsInEveryEncoding) {
+  struct Encoding {
+    std::string spec, bytes;
+    Tensor expected;
+  };
+  const Encoding encodings[] = {
+      {"'dtype': 'float32', 'quantization': {'dtype': 'float16'}", packed<uint16_t>({0xc100, 0x0001, 0x7c00}),
+       tensor({-2.5, 0x1p-24, INFINITY})},
+      {"'dtype': 'float32', 'quantization': {'dtype': 'uint8', 'min': -1, 'scale': 0.5}", "\0\1\xff"s,
+       tensor({-1, -0.5, 126.5})},
+      {"'dtype': 'float32', 'quantization': {'dtype': 'uint16', 'min': 1, 'scale': 2, 'original_dtype': "
+       "'float32'}",
+       packed<uint16_t>({0, 300}), tensor({1, 601})},
+      {"'dtype': 'int32', 'quantization': {'dtype': 'uint8', 'min': -1, 'scale': 0.7}", "\0\1\4"s,
+       tensor({-1, 0, 2}, DType::Int32)},
+      {"'dtype': 'bool'", "\2\0"s, tensor({true, false})},
+      {"'dtype': 'string'", "\2\0\0\0hi\0\0\0\0"s, tensor1d(std::vector<std::string>{"hi", ""})},
+      {"'dtype': 'complex64'", packed<float>({1, 2}), complex(tensor1d({1}), tensor1d({2}))},
+      {"'dtype': 'int32'", "", zeros({0}, DType::Int32)},
+  };
+  // A bare manifest, with a group for each weight.
+  std::string groups;
+  for (size_t index = 0; index < std::size(encodings); ++index) {
+    write(std::to_string(index), encodings[index].bytes);
+    groups +=
+        formatText("{0}{{'paths': ['{1}'], 'weights': [{{'name': '{1}', 'shape': [{2}], {3}}}]}}",
+                   index == 0 ? "" : ", ", index, encodings[index].expected.size(), encodings[index].spec);
+  }
+  const NamedTensors weights = loadWeights(write("manifest.json", json("[" + groups + "]")));
+  for (size_t index = 0; index < std::size(encodings); ++index) {
+    expectEqual(weights.at(std::to_string(index)), encodings[index].expected);
+  }
+}
+
+Tensor npy(const std::string& descr, const std::string& rest, const std::string& data) {
+  const std::string header = "{'descr': '" + descr + "', " + rest + "}\n";
+  return decodeNpy(
+      bytesOf("\x93NUMPY\2\0"s + packed<uint32_t>({static_cast<uint32_t>(header.size())}) + header + data));
+}
+
+TEST(TensorFiles, Npy) {
+  const std::string pair = "'fortran_order': False, 'shape': (2,), ";
+  expectEqual(npy("<f8", pair, packed<double>({1.5, -2})), tensor({1.5, -2}));
+  expectEqual(npy("<f2", pair, packed<uint16_t>({0x3c00, 0xc000})), tensor({1, -2}));
+  expectEqual(npy("<i8", pair, packed<int64_t>({-7, 9})), tensor({-7, 9}, DType::Int32));
+  expectEqual(npy(">i2", pair, "\1\0\xff\xfe"s), tensor({256, -2}, DType::Int32));
+  expectEqual(npy("<U2", pair, packed<char32_t>({U'é', 0, U'a', U'b'})),
+              tensor1d(std::vector<std::string>{"é", "ab"}));
+  expectEqual(npy("|u1", "'shape': (2L, 3L), 'fortran_order': True", "\1\2\3\4\5\xff"),
+              tensor({{1, 3, 5}, {2, 4, 255}}, DType::Int32));
+  for (const Tensor& x : {scalar(1.5), zeros({0, 2}), tensor({true, false}), fill({2, 1}, "text"),
+                          fft(complex(ones({2}), ones({2})))}) {
+    expectEqual(decodeNpy(encodeNpy(x)), x);
+  }
+  expectError([&] { npy("<i8", pair, packed<int64_t>({1, int64_t{1} << 31})); }, "does not fit an int32");
+  expectError([&] { npy("<f4", pair, "1234567"); }, "the file is short");
+  expectError([&] { npy("|O", pair, ""); }, "the dtype '|O' is not supported");
+  expectError([&] { npy("<f4", "'fortran_order': False, 'shape': (-1,)", ""); }, "malformed");
+  expectError([&] { decodeNpy(bytesOf("\x93NUMPY\1\0\xff\xff{}  "s)); }, "ends inside its header");
+}
+
+TEST(TensorFiles, Json) {
+  expectEqual(decodeJsonTensor("\xef\xbb\xbf[[1, 2.0],\r\n[3e0, \"NaN\"]]"), tensor({{1, 2}, {3, NAN}}));
+  expectEqual(decodeJsonTensor("[16777217, 2.0]", DType::Int32), tensor({16777217, 2}, DType::Int32));
+  expectEqual(decodeJsonTensor("[[], []]"), zeros({2, 0}));
+  expectEqual(decodeJsonTensor("\"[\\\"\""), scalar("[\""));
+  expectError([] { decodeJsonTensor("[[1], [2, 3]]"); }, "ragged");
+  expectError([] { decodeJsonTensor("[1, null]"); }, "needs a number");
+  expectError([] { decodeJsonTensor("[0.5]", DType::Int32); }, "needs a whole number");
+}
+
+}  // namespace
+}  // namespace pentad
