@@ -87,7 +87,9 @@ void multiplyPage(int page, int threadRow, int threadColumn) {
       vec4 left = tileLeft[page][depth][threadRow + i * THREAD_ROWS];
       [[unroll]] for (int j = 0; j < COLUMN_BLOCKS; ++j) {
         vec4 right = tileRight[page][depth][threadColumn + j * THREAD_COLUMNS];
-        [[unroll]] for (int lane = 0; lane < 4; ++lane) sums[4 * i + lane][j] += left[lane] * right;
+        [[unroll]] for (int lane = 0; lane < 4; ++lane) {
+          sums[4 * i + lane][j] = fma(vec4(left[lane]), right, sums[4 * i + lane][j]);
+        }
       }
     }
   }
