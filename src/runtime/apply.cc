@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cpu/cpu_device.h"
 #include "runtime/context.h"
+#include "runtime/devices.h"
 
 namespace pentad::runtime {
 namespace {
@@ -97,6 +98,8 @@ void compute(std::string_view op, ir::Primitive& primitive, std::span<const Argu
       fail(op, "has no result for the empty tensor {}", toString(argument.tensor->shape()));
   }
   if (auto* map = std::get_if<ir::Map>(&primitive)) ir::mergeAxes(*map);
+  // A GPU that was asked for and is missing must fail even the ops that never reach it.
+  currentDevice();
   Context& context = Context::current();
   if (shouldRunAtOnce(context, arguments, sizes[0])) {
     runAtOnce(context, primitive, arguments, sizes, results);
