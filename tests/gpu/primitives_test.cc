@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "gpu/compare.h"
 #include "runtime/apply.h"
@@ -99,6 +100,25 @@ TEST(GpuOpcodes, DivideAndRaiseWholeNumbersExactly) {
                    applyToAll(Opcode::Mod, Type::Float, tensorOf(numbers)),
                    applyToAll(Opcode::Pow, Type::Float, tensorOf<float>({0, 1, 2, 3, 4, 5, 6, 7}))};
   });
+}
+
+// TF.js's specs ask for absolute errors that, for large results, leave no room but for the nearest float.
+TEST(GpuOpcodes, RoundLargeExponentialsAndTangentsAlmostExactly) {
+  const UseDevice use(gpuUnderTest());
+  const auto expectNearest = [](Opcode opcode, double (*exact)(double), const std::vector<float>& inputs) {
+    const Tensor results = applyToAll(opcode, Type::Float, tensorOf(inputs));
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      const double expected = exact(inputs[index]), lastPlace = std::ldexp(1.0, std::ilogb(expected) - 23);
+      ASSERT_NEAR(runtime::hostValues<float>(results)[index], expected, 0.6 * lastPlace) << inputs[index];
+    }
+  };
+  std::vector<float> exponents, poles;
+  for (int step = -800; step < 800; ++step) {
+    exponents.push_back(static_cast<float>(step) / 10);
+    poles.push_back(static_cast<float>((step + 0.5) * std::numbers::pi));
+  }
+  expectNearest(Opcode::Exp, std::exp, exponents);
+  expectNearest(Opcode::Tan, std::tan, poles);
 }
 
 // ---- movement ----

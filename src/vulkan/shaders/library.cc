@@ -96,11 +96,11 @@ std::string_view expressionOf(ir::Opcode opcode) {
     case Log1p:
       return "log1p(a)";
     case Sin:
-      return "sineAndCosine(a).x";
+      return "sumOf(sineAndCosine(a).xy)";
     case Cos:
-      return "sineAndCosine(a).y";
+      return "sumOf(sineAndCosine(a).zw)";
     case Tan:
-      return "divide(sineAndCosine(a).x, sineAndCosine(a).y)";
+      return "tangent(a)";
     case Asin:
       return "angleOf(a, squareRoot(subtract(1.0, a) * add(1.0, a)))";
     case Acos:

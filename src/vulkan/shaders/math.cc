@@ -87,11 +87,15 @@ float powerOfTwo(int exponent) { return intBitsToFloat((exponent + 127) << 23); 
 float exponential(float a) {
   float x = clamp(a, -104.0, 89.0);
   precise float doublings = round(x * 1.44269504089);
-  // ln 2 in two parts, the first of which has an exact product.
-  precise float rest = x - doublings * 0.693145751953125 - doublings * 1.42860682e-6;
+  // ln 2 is in two parts, the first of which has an exact product. The series' first terms are exact for
+  // `coarse`, so only the last addition rounds by much.
+  precise float reduced = x - doublings * 0.693145751953125, coarse = roundEven(reduced * 256.0) * (1.0 / 256);
+  precise float fine = reduced - coarse - doublings * 1.42860682e-6, r = coarse + fine;
+  float tail = 1.0 / 24 + r * (1.0 / 120 + r * (1.0 / 720 + r * (1.0 / 5040 + r * (1.0 / 40320))));
+  precise float rest = fine * (1.0 + coarse + 0.5 * fine) + r * r * r * (1.0 / 6 + r * tail);
   int first = int(doublings) >> 1;
-  precise float result = exp(rest) * powerOfTwo(first) * powerOfTwo(int(doublings) - first);
-  return isNan(a) ? a : a == 0.0 ? 1.0 : result;
+  precise float result = (1.0 + coarse + 0.5 * coarse * coarse + rest) * powerOfTwo(first);
+  return isNan(a) ? a : multiply(result, powerOfTwo(int(doublings) - first));
 }
 float expm1(float x) {
   float tail = 1.0 / 120 + x * (1.0 / 720 + x * (1.0 / 5040 + x * (1.0 / 40320 + x * (1.0 / 362880))));
@@ -176,7 +180,8 @@ uint bitsOfTwoOverPi(int first) {
   return BITS[first >> 5] << (first & 31) | BITS[(first >> 5) + 1] >> 1 >> (31 - (first & 31));
 }
 // Payne and Hanek's reduction: x / (pi / 2) modulo 4, in fixed point with 62 bits after the point.
-float removeQuarterTurns(float x, out uint quarters) {
+// Here and below, a vec2 is a sum whose second part holds what the first could not.
+vec2 removeQuarterTurns(float x, out uint quarters) {
   uint significand = word(x) & 0x7fffffu | 0x800000u;
   int first = int(word(x) >> 23) - 120;
   uint high, middle, low, unused, carry;
@@ -185,19 +190,32 @@ float removeQuarterTurns(float x, out uint quarters) {
   low = uaddCarry(middle, low, carry);
   high += significand * bitsOfTwoOverPi(first) + carry;
   quarters = (high + (1u << 29)) >> 30;
-  return (float(int(high - (quarters << 30))) + float(low) / 4294967296.0) * (PI / 2147483648.0);
+  high -= quarters << 30;
+  uint negation = uint(int(high) >> 31), angle;
+  int shift = 31 - findMSB(high ^ negation | 1u);
+  const uint QUARTER_PI = 0xc90fdaa2u;
+  umulExtended((high ^ negation) << shift | (low ^ negation) >> (32 - shift), QUARTER_PI, angle, unused);
+  return vec2(angle & ~0xffu, angle & 0xffu) * (negation == 0u ? 1.0 : -1.0) * powerOfTwo(-29 - shift);
 }
-vec2 sineAndCosine(float a) {
-  if (!isFinite(a)) return vec2(NAN);
+// The sine in xy, and the cosine in zw.
+vec4 sineAndCosine(float a) {
+  if (!isFinite(a)) return vec4(NAN);
   uint quarters = 0u;
-  float x = abs(a);
-  if (x > PI / 4) x = removeQuarterTurns(x, quarters);
-  float t = x * x;
-  float sine = x + x * t * (-1.0 / 6 + t * (1.0 / 120 + t * (-1.0 / 5040 + t * (1.0 / 362880))));
-  float cosine = 1.0 + t * (-0.5 + t * (1.0 / 24 + t * (-1.0 / 720 + t * (1.0 / 40320 - t * (1.0 / 3628800)))));
-  vec2 result = (quarters & 1u) == 0u ? vec2(sine, cosine) : vec2(cosine, -sine);
+  vec2 angle = vec2(abs(a), 0.0);
+  if (abs(a) > PI / 4) angle = removeQuarterTurns(abs(a), quarters);
+  float x = angle.x + angle.y, t = x * x;
+  vec2 sine = angle + vec2(0.0, x * t * (-1.0 / 6 + t * (1.0 / 120 + t * (-1.0 / 5040 + t * (1.0 / 362880)))));
+  vec2 cosine = vec2(1.0, t * (-0.5 + t * (1.0 / 24 + t * (-1.0 / 720 + t * (1.0 / 40320 - t * (1.0 / 3628800))))));
+  vec4 result = (quarters & 1u) == 0u ? vec4(sine, cosine) : vec4(cosine, -sine);
   if (quarters >= 2u) result = -result;
-  return vec2(hasSignBit(a) ? -result.x : result.x, result.y);
+  return vec4(hasSignBit(a) ? -result.xy : result.xy, result.zw);
+}
+float sumOf(vec2 parts) { return add(parts.x, parts.y); }
+float tangent(float a) {
+  vec4 both = sineAndCosine(a);
+  float cosine = sumOf(both.zw), q = sumOf(both.xy) / cosine;
+  precise float refined = q + (residualOf(both.x, q, both.z) + both.y - q * both.w) / cosine;
+  return a == 0.0 ? a : refined;
 }
 float angleOf(float y, float x) {
   if (isNan(x) || isNan(y)) return NAN;
