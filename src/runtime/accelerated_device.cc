@@ -72,6 +72,7 @@ class PlacedPlan final : public device::Executable {
     for (size_t index = 0; index < segments_.size(); ++index) {
       const plan::Segment& segment = segments_[index];
       std::vector<device::Binding> bindings;
+      bindings.reserve(segment.inputs.size());
       for (ir::ValueId input : segment.inputs) {
         bindings.push_back(lastSegment_[input] == index ? std::move(values[input]) : values[input]);
       }

@@ -200,6 +200,7 @@ std::string viewArguments(Shader& shader, const Region& region, const ir::Dims& 
 void defineMap(Shader& shader, const ir::Map& map, std::span<const Region> inputs, int width) {
   std::string body = coordinateStatements(shader, map.dims);
   std::vector<std::string> loads;
+  loads.reserve(map.inputs.size());
   for (size_t input = 0; input < map.inputs.size(); ++input) {
     loads.push_back(loadExpression(shader, inputs[input], map.dims, map.inputs[input], width));
   }
