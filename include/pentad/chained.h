@@ -209,6 +209,9 @@ class Chained {
   Tensor irfft() const;
 
  private:
+  friend Self;
+  Chained() = default;
+
   const Self& self() const { return static_cast<const Self&>(*this); }
 };
 

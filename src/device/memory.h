@@ -31,7 +31,7 @@ class Block {
   int64_t capacity() const { return static_cast<int64_t>(bytes_ / sizeof(Word)) - kSlackWords; }
 
  private:
-  void swap(Block& other) {
+  void swap(Block& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(bytes_, other.bytes_);
   }

@@ -99,13 +99,13 @@ TEST_F(CompileTest, AChainOfUnreadReplaysNeedsNoDeepStack) {
 TEST_F(CompileTest, ServesManyThreads) {
   const Tensor weights = ones({64, 64});
   const UnaryFunction layer = counted([&](const Tensor& x) { return max(matMul(x, weights)); });
-  std::vector<std::future<void>> threads;
+  std::vector<std::future<void>> threads(6);
   for (int thread = 0; thread < 6; ++thread) {
-    threads.push_back(std::async(std::launch::async, [&, thread] {
+    threads[thread] = std::async(std::launch::async, [&, thread] {
       for (int round = 0; round < 30; ++round) {
         EXPECT_EQ(layer(fill({50, 64}, thread + round)).item<float>(), 64 * (thread + round));
       }
-    }));
+    });
   }
 }
 

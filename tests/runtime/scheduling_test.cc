@@ -84,14 +84,14 @@ TEST_F(SchedulingTest, ThreadsShareEachOthersPendingTensors) {
   Tensor fromEndedThread;
   std::thread([&] { fromEndedThread = ones({64, 64}) * 2; }).join();
   const Tensor fromThisThread = ones({64, 64}) * 3;
-  std::vector<std::future<float>> sums;
+  std::vector<std::future<float>> sums(6);
   for (int thread = 0; thread < 6; ++thread) {
-    sums.push_back(std::async(std::launch::async, [&, thread] {
+    sums[thread] = std::async(std::launch::async, [&, thread] {
       float total = 0;
       for (int round = 0; round < 20; ++round)
         total += max(matMul(fromEndedThread, fromThisThread) + thread).item<float>();
       return total;
-    }));
+    });
   }
   for (int thread = 0; thread < 6; ++thread) EXPECT_EQ(sums[thread].get(), 20 * (6 * 64 + thread));
 }
