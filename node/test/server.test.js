@@ -29,7 +29,11 @@ test('requests in flight together get their own answers', async () => {
   assert.equal(tf.memory().numTensors, tensorCount);
 });
 
-test('workers that load at once compute their own answers, on the threads that there already are', async () => {
+test('workers that load at once compute their own answers, on the threads that there already are', async (t) => {
+  // The same on any machine: a pool for each worker would show, and one background thread serves them all.
+  const defaultCount = tf.pentad.threadCount();
+  t.after(() => tf.pentad.setThreadCount(defaultCount));
+  tf.pentad.setThreadCount(4);
   const compute = async (root, factor) => {
     const pentad = require(root);
     const {parentPort} = require('node:worker_threads');

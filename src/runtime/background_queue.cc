@@ -1,60 +1,101 @@
 #include "runtime/background_queue.h"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <deque>
+#include <list>
+#include <set>
 #include <thread>
 
+#include "base/parallel.h"
+
 namespace pentad::runtime {
+namespace {
 
-struct BackgroundQueue::Shared {
-  struct Task {
-    std::shared_ptr<Batch> batch;
-    std::function<void()> onDone;
-  };
+constexpr auto kIdleBeforeExit = std::chrono::seconds(5);
+/// One batch keeps about this many cores busy. With more, batches of different queues run side by side.
+constexpr int kCoresPerBatch = 4;
 
+struct Task {
+  const BackgroundQueue* queue;
+  std::shared_ptr<Batch> batch;
+  std::function<void()> onDone;
+};
+
+class BackgroundThreads {
+ public:
+  void push(Task task) {
+    {
+      const std::lock_guard lock(mutex_);
+      const int wanted = static_cast<int>(running_.size()) + (running_.contains(task.queue) ? 0 : 1);
+      if (threads_ < std::min(wanted, std::max(1, poolSize() / kCoresPerBatch))) {
+        std::thread(&BackgroundThreads::serve, this).detach();
+        ++threads_;
+      }
+      tasks_.push_back(std::move(task));
+    }
+    taskAdded_.notify_one();
+  }
+
+  /// Takes back the queue's waiting tasks, and returns once none of its tasks is running.
+  std::list<Task> withdraw(const BackgroundQueue* queue) {
+    std::unique_lock lock(mutex_);
+    std::list<Task> withdrawn;
+    for (auto task = tasks_.begin(); task != tasks_.end();) {
+      const auto current = task++;
+      if (current->queue == queue) withdrawn.splice(withdrawn.end(), tasks_, current);
+    }
+    taskEnded_.wait(lock, [&] { return !running_.contains(queue); });
+    return withdrawn;
+  }
+
+ private:
   void serve() {
-    constexpr auto kIdleBeforeExit = std::chrono::seconds(5);
-    std::unique_lock lock(mutex);
-    while (changed.wait_for(lock, kIdleBeforeExit, [&] { return isClosing || !tasks.empty(); }) &&
-           !tasks.empty()) {
-      Task task = std::move(tasks.front());
-      tasks.pop_front();
-      const bool isWanted = !isClosing;
+    std::unique_lock lock(mutex_);
+    auto next = tasks_.end();
+    const auto findNext = [&] {
+      next = std::find_if(tasks_.begin(), tasks_.end(),
+                          [&](const Task& task) { return !running_.contains(task.queue); });
+      return next != tasks_.end();
+    };
+    while (taskAdded_.wait_for(lock, kIdleBeforeExit, findNext)) {
+      Task task = std::move(*next);
+      tasks_.erase(next);
+      const auto entry = running_.insert(task.queue).first;
       lock.unlock();
-      if (isWanted) task.batch->finish();
+      task.batch->finish();
       if (task.onDone) task.onDone();
       task = {};
       lock.lock();
+      running_.erase(entry);
+      taskEnded_.notify_all();
     }
-    hasThread = false;
-    changed.notify_all();
+    --threads_;
   }
 
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::deque<Task> tasks;
-  bool hasThread = false;
-  bool isClosing = false;
+  std::mutex mutex_;
+  std::condition_variable taskAdded_, taskEnded_;
+  std::list<Task> tasks_;
+  std::set<const BackgroundQueue*> running_;
+  int threads_ = 0;
 };
 
-BackgroundQueue::BackgroundQueue() : shared_(std::make_shared<Shared>()) {}
+BackgroundThreads& backgroundThreads() {
+  // Never destroyed, since its threads outlive main.
+  static BackgroundThreads& instance = *new BackgroundThreads;
+  return instance;
+}
+
+}  // namespace
 
 BackgroundQueue::~BackgroundQueue() {
-  std::unique_lock lock(shared_->mutex);
-  shared_->isClosing = true;
-  shared_->changed.notify_all();
-  shared_->changed.wait(lock, [&] { return !shared_->hasThread; });
+  for (const Task& task : backgroundThreads().withdraw(this)) {
+    if (task.onDone) task.onDone();
+  }
 }
 
 void BackgroundQueue::push(std::shared_ptr<Batch> batch, std::function<void()> onDone) {
-  {
-    const std::lock_guard lock(shared_->mutex);
-    if (!shared_->hasThread) std::thread(&Shared::serve, shared_).detach();
-    shared_->hasThread = true;
-    shared_->tasks.push_back({std::move(batch), std::move(onDone)});
-  }
-  shared_->changed.notify_all();
+  backgroundThreads().push({this, std::move(batch), std::move(onDone)});
 }
 
 }  // namespace pentad::runtime

@@ -7,11 +7,12 @@
 
 namespace pentad::runtime {
 
-/// Finishes batches in order on a thread of its own, which exists only while it is in use.
+/// Finishes one thread's batches in order, on background threads that all queues share. Those exist only
+/// while they are in use, and are few, since each batch spreads over the compute pool.
 class BackgroundQueue {
  public:
-  BackgroundQueue();
-  /// Waits for the batch that is running. The rest are left to whoever reads them, and their callbacks are
+  BackgroundQueue() = default;
+  /// Waits for its batch that is running. The rest are left to whoever reads them, and their callbacks are
   /// called.
   ~BackgroundQueue();
   BackgroundQueue(const BackgroundQueue&) = delete;
@@ -19,10 +20,6 @@ class BackgroundQueue {
 
   /// `onDone` may be empty.
   void push(std::shared_ptr<Batch> batch, std::function<void()> onDone);
-
- private:
-  struct Shared;
-  std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace pentad::runtime

@@ -60,7 +60,7 @@ bool extend(Chain& chain, const ir::Program& program, const plan::Usage& usage) 
 
 struct Estimate {
   int64_t heldWords = 0;   ///< In the cache at once.
-  int64_t savedWords = 0;  ///< That no longer go to the L3 cache and back, less what bands cost.
+  int64_t savedWords = 0;  ///< Spared the trip to the L3 cache and back, less what bands cost.
 };
 
 Estimate estimate(const Chain& chain, const ir::Program& program) {
