@@ -80,6 +80,7 @@ void printSection(std::string_view title, const std::vector<std::string>& lines)
 
 std::vector<std::string> describeAll(const std::vector<TensorInfo>& infos) {
   std::vector<std::string> lines;
+  lines.reserve(infos.size());
   for (const TensorInfo& info : infos) lines.push_back(describe(info));
   return lines;
 }
@@ -122,6 +123,7 @@ void printText(const Benchmark& benchmark) {
   printLine("Memory       peak {}B in the process, {}B in tensors", withPrefix(benchmark.peakBytes),
             withPrefix(benchmark.engineBytes));
   std::vector<std::string> kernels;
+  kernels.reserve(benchmark.slowestKernels.size());
   for (const KernelProfile& kernel : benchmark.slowestKernels) {
     kernels.push_back(formatText("{:.3f} ms  {} {}", kernel.milliseconds, kernel.name, kernel.detail));
   }

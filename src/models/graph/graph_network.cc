@@ -29,6 +29,7 @@ class GraphNetwork final : public Network {
     std::vector<Endpoint> feeds = capturedInputs_;
     for (const TensorInfo& input : inputs) feeds.push_back(resolve(input.name));
     std::vector<Endpoint> fetches;
+    fetches.reserve(outputs.size());
     for (const TensorInfo& output : outputs) fetches.push_back(resolve(output.name));
     const Schedule schedule = makeSchedule(graph_, feeds, fetches);
     survey(schedule);
@@ -73,6 +74,7 @@ class GraphNetwork final : public Network {
     const Graph initializer(root["modelInitializer"]["node"], weights);
     const auto named = root["initializerSignature"]["outputs"].members();
     std::vector<Endpoint> fetches;
+    fetches.reserve(named.size());
     for (const auto& [key, entry] : named) fetches.push_back(initializer.resolve(entry["name"].text(key)));
     for (const Endpoint& sink : initializer.sinks()) fetches.push_back(sink);
     const Schedule schedule = makeSchedule(initializer, {}, fetches);
@@ -148,6 +150,7 @@ class GraphNetwork final : public Network {
     if (!outputs.empty()) return;
     // A cycle is the likely reason, and scheduling every node finds it.
     std::vector<Endpoint> all;
+    all.reserve(graph_.nodes().size());
     for (int node = 0; node < std::ssize(graph_.nodes()); ++node) all.push_back({node});
     makeSchedule(graph_, {}, all);
     fail("graph", "has no outputs");

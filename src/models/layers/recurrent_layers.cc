@@ -16,6 +16,7 @@ namespace {
 /// A layer's cells, or the layer itself if it is its own cell.
 std::vector<const Layer*> cellsOf(const Layer& layer) {
   std::vector<const Layer*> cells;
+  cells.reserve(layer.parts.size());
   for (const Layer& part : layer.parts) cells.push_back(&part);
   if (cells.empty()) cells.push_back(&layer);
   return cells;
