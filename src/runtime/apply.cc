@@ -82,7 +82,8 @@ void record(Context& context, ir::Primitive& primitive, std::span<const Argument
   if (evalMode() == EvalMode::Eager) {
     awaitBuffer(*results[0]);
   } else if (batch.isOverBudget()) {
-    context.submitOpenBatch();
+    // Not in the background, where several such batches could wait and hold their memory.
+    batch.finish();
   }
 }
 
