@@ -7,6 +7,8 @@ option(PENTAD_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
 string(COMPARE EQUAL ${CMAKE_SYSTEM_NAME} Linux isLinux)
 option(PENTAD_BUILD_GPU "Build the Vulkan module; needs Linux, volk and glslang" ${isLinux})
 option(PENTAD_BUILD_NODE "Build the Node addon; needs `npm ci` first" OFF)
+option(PENTAD_BUILD_FUZZERS "Build the libFuzzer targets; needs Clang" OFF)
+set(PENTAD_PREBUILDS ${PROJECT_SOURCE_DIR}/prebuilds CACHE PATH "Where the Node addon is written")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -7,7 +7,7 @@ get_filename_component(folder ${MODULE} DIRECTORY)
 file(REMOVE_RECURSE ${folder}/lib)
 
 file(GET_RUNTIME_DEPENDENCIES MODULES ${MODULE} RESOLVED_DEPENDENCIES_VAR libraries
-     PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\." "^/usr/lib/" "^/System/")
+     PRE_EXCLUDE_REGEXES "^ld-" "^libclang_rt" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\." "^/usr/lib/" "^/System/")
 
 file(MAKE_DIRECTORY ${folder}/lib)
 foreach(library ${libraries})

@@ -13,6 +13,11 @@ add_compile_options($<$<CONFIG:>:-O2>)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Werror=switch
                     -ffp-contract=off)
 
+# libFuzzer is guided by the code that parses and validates. In the kernels' loops its counters would only cost time.
+if(PENTAD_BUILD_FUZZERS)
+  set(fuzzerCoverage -fsanitize=fuzzer-no-link)
+endif()
+
 # Makes the current folder's sources the layer pentad_<name> and adds them to the library.
 #   USES:  the layers that it may include.
 #   LINKS: the outside libraries that it needs.
@@ -23,6 +28,9 @@ function(pentad_layer name)
   add_library(pentad_${name} OBJECT ${sources})
   target_include_directories(pentad_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(pentad_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
+  if(NOT name STREQUAL cpu)
+    target_compile_options(pentad_${name} PRIVATE ${fuzzerCoverage})
+  endif()
   target_sources(pentad PRIVATE $<TARGET_OBJECTS:pentad_${name}>)
   target_link_libraries(pentad PRIVATE ${ARG_LINKS})
 endfunction()

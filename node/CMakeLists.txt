@@ -12,10 +12,10 @@ target_compile_definitions(pentad_node PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTION
                                                NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS NODE_ADDON_API_DISABLE_DEPRECATED)
 target_link_libraries(pentad_node PRIVATE pentad)
 set_target_properties(pentad_node PROPERTIES PREFIX "" OUTPUT_NAME pentad SUFFIX .node
-                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/prebuilds/${platform})
+                                             LIBRARY_OUTPUT_DIRECTORY ${PENTAD_PREBUILDS}/${platform})
 
 if(PENTAD_BUILD_GPU)
-  set_target_properties(pentad_vulkan PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/prebuilds/${platform})
+  set_target_properties(pentad_vulkan PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PENTAD_PREBUILDS}/${platform})
 endif()
 
 # Libraries that exist only as shared ones ship in lib/ beside the addon.
@@ -38,7 +38,7 @@ if(PENTAD_BUILD_CLI)
   add_executable(pentad_node_cli)
   target_link_libraries(pentad_node_cli PRIVATE pentad_commands)
   set_target_properties(pentad_node_cli PROPERTIES OUTPUT_NAME pentad PENTAD_SHIPS_BESIDE_MODULE ON
-                                                   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/prebuilds/${platform})
+                                                   RUNTIME_OUTPUT_DIRECTORY ${PENTAD_PREBUILDS}/${platform})
   if(APPLE)
     add_dependencies(pentad_node_cli pentad_node)
     target_link_options(pentad_node_cli PRIVATE LINKER:-headerpad_max_install_names LINKER:-rpath,@loader_path/lib)

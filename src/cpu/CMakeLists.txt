@@ -1,6 +1,10 @@
 pentad_layer(cpu USES device plan LINKS hwy::hwy)
 # A short target list keeps the build and the binary small: AVX-512, AVX2, NEON and the portable one.
-target_compile_definitions(pentad_cpu PUBLIC
-  "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR)")
+set(PENTAD_SIMD_TARGETS "HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR" CACHE STRING "The Highway targets to compile")
+target_compile_definitions(pentad_cpu PUBLIC "HWY_DISABLED_TARGETS=~(${PENTAD_SIMD_TARGETS})")
+if(NOT PENTAD_SIMD_TARGETS MATCHES HWY_EMU128)
+  # This makes HWY_SCALAR the portable target.
+  target_compile_definitions(pentad_cpu PUBLIC HWY_BROKEN_EMU128=1)
+endif()
 # Compare-and-branch dispatch stays fast on virtual machines that restrict the prediction of indirect jumps.
 set_source_files_properties(elementwise/chain.cc PROPERTIES COMPILE_OPTIONS -fno-jump-tables)

@@ -1,0 +1,15 @@
+# Each NAME_fuzzer.cc is the libFuzzer target NAME_fuzzer. Without libFuzzer it is an object that nothing builds,
+# which gives clang-tidy its compile command.
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)
+foreach(source ${fuzzers})
+  cmake_path(GET source STEM name)
+  if(PENTAD_BUILD_FUZZERS)
+    add_executable(${name} ${source})
+    target_compile_options(${name} PRIVATE ${fuzzerCoverage})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  endif()
+  target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:pentad_base,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${name} PRIVATE pentad)
+endforeach()
