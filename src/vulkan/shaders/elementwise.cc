@@ -1,7 +1,6 @@
 #include "vulkan/shaders/elementwise.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "vulkan/shaders/library.h"
 
@@ -113,9 +112,9 @@ void runGroup(int group) {
 void lowerTransposing(Lowering& step, const ir::Map& map, size_t axis) {
   constexpr int64_t kTileArea = 2048;
   constexpr int64_t kSquareSide = 32;
-  const auto sideFor = [](int64_t length) { return static_cast<int64_t>(std::bit_ceil<uint64_t>(length)); };
-  int64_t tileRows = std::min(sideFor(map.dims[axis]), kSquareSide);
-  if (sideFor(map.dims.back()) < kTileArea / tileRows) tileRows = kTileArea / sideFor(map.dims.back());
+  int64_t tileRows = std::min(ceilPowerOfTwo(map.dims[axis]), kSquareSide);
+  if (ceilPowerOfTwo(map.dims.back()) < kTileArea / tileRows)
+    tileRows = kTileArea / ceilPowerOfTwo(map.dims.back());
   const int64_t tileColumns = kTileArea / tileRows;
   const int64_t maxTiles = kSharedBytes / (tileRows * (tileColumns + 1) * sizeof(Word));
 
@@ -214,7 +213,7 @@ void defineMap(Shader& shader, const ir::Map& map, std::span<const Region> input
 
 void defineEpilogue(Shader& shader, const Lowering& step, int width) {
   constexpr size_t kFactors = 2;
-  const ir::Map identity{.dims = {1}, .inputs = {{1}}, .outputs = {0}};
+  const ir::Map identity = plainCopy(1);
   const ir::Map& map = step.fused ? *step.fused : identity;
   std::string body = coordinateStatements(shader, map.dims);
   std::vector<std::string> loads = {"value"};

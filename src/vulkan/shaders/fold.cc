@@ -32,7 +32,6 @@ Sharing shareOut(const Fold& fold) {
   constexpr int64_t kCoalesced = 32;
   constexpr int64_t kTermsWorthAPartner = 4;
   constexpr int64_t kTermsWorthAPart = 16;
-  const auto ceilPowerOfTwo = [](int64_t n) { return static_cast<int64_t>(std::bit_ceil<uint64_t>(n)); };
   const int64_t items = fold.count / fold.width;
   // Rounding error grows with the length of a thread's own sum, too.
   const int64_t maxTerms = std::min<int64_t>(1024, kMaxLoopSteps / (fold.width + fold.loopStepsPerTerm));
@@ -165,9 +164,8 @@ void combineParts(Lowering& step, Fold fold, const Region& partials, int64_t par
   fold.loopStepsPerTerm = 1;
   fold.defineTerm = [&](Shader& shader) {
     shader.source("partials", partials);
-    shader.add(
-        "uvec4 term(int position, int part) { return load(partials, part * resultCount + position, WIDTH); "
-        "}");
+    shader.add(R"(
+uvec4 term(int position, int part) { return load(partials, part * resultCount + position, WIDTH); })");
   };
   runFold(step, fold);
 }

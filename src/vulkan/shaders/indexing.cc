@@ -50,8 +50,7 @@ int64_t wordsOf(const ir::Indexing& indexing, int64_t entries) {
 /// Atomic additions come in no set order, so the rounding of Float sums may differ from run to run.
 void lowerScatterAdd(Lowering& step, const ir::Scatter& scatter) {
   const ir::Indexing& indexing = scatter.indexing;
-  lower(step,
-        ir::Map{.dims = {wordsOf(indexing, product(indexing.extents))}, .inputs = {{1}}, .outputs = {0}});
+  lower(step, plainCopy(wordsOf(indexing, product(indexing.extents))));
 
   const bool isFloat = scatter.type == ir::Type::Float;
   Shader shader;

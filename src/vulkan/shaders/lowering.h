@@ -1,6 +1,8 @@
 // How primitives become dispatches.
 #pragma once
 
+#include <bit>
+
 #include "vulkan/shaders/schedule.h"
 #include "vulkan/shaders/shader.h"
 
@@ -45,6 +47,15 @@ class Lowering {
 /// How many of a job's `count` words a thread takes at once: kQuad if all lengths and regions allow, or 1.
 int widthFor(int64_t count, std::initializer_list<int64_t> lengths, std::initializer_list<Region> regions);
 
+inline int64_t ceilPowerOfTwo(int64_t count) {
+  return static_cast<int64_t>(std::bit_ceil<uint64_t>(count));
+}
+
+/// The Map that gives `count` consecutive words as they are.
+inline ir::Map plainCopy(int64_t count) {
+  return {.dims = {count}, .inputs = {{1}}, .outputs = {0}};
+}
+
 void lower(Lowering& step, const ir::Map& map);
 void lower(Lowering& step, const ir::Iota& iota);
 void lower(Lowering& step, const ir::Pad& pad);
@@ -65,5 +76,9 @@ void lower(Lowering& step, const ir::SearchSorted& search);
 void lower(Lowering& step, const ir::Resize& resize);
 void lower(Lowering& step, const ir::ResizeGrad& grad);
 void lower(Lowering& step, const ir::Warp& warp);
+
+/// A primitive without an overload above runs on the CPU.
+template <typename Primitive>
+concept Lowerable = requires(Lowering& step, const Primitive& primitive) { lower(step, primitive); };
 
 }  // namespace pentad::vulkan

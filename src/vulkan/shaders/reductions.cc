@@ -159,7 +159,7 @@ void lowerScan(Lowering& step, const ir::Scan& scan, const Region& x, const Regi
 void lower(Lowering& step, const ir::Reduce& reduce) {
   const ir::AxisSplit& axis = reduce.axis;
   const int64_t elements = axis.outer * axis.extent * axis.inner;
-  const ir::Map map = step.fused ? *step.fused : ir::Map{.dims = {elements}, .inputs = {{1}}, .outputs = {0}};
+  const ir::Map map = step.fused ? *step.fused : plainCopy(elements);
   // A quad holds four results, or else four terms of one.
   const int loadWidth = widthFor(elements, {map.dims.back(), axis.inner > 1 ? axis.inner : axis.extent}, {});
   const int termsPerLoad = axis.inner > 1 ? 1 : loadWidth;
@@ -215,7 +215,7 @@ void lower(Lowering& step, const ir::Softmax& softmax) {
   constexpr int64_t kWordsPerPartner = 16, kMaxExtent = 256 * kThreads;
   if (softmax.extent > kMaxExtent) return lowerLongSoftmax(step, softmax);
   const int64_t partners =
-      std::bit_ceil<uint64_t>(std::min(divideRoundingUp(softmax.extent, kWordsPerPartner), kThreads));
+      ceilPowerOfTwo(std::min(divideRoundingUp(softmax.extent, kWordsPerPartner), kThreads));
   Shader shader;
   shader.constant("WIDTH", widthFor(softmax.rows * softmax.extent, {softmax.extent}, {step.inputs[0]}));
   shader.source("x", step.inputs[0]);

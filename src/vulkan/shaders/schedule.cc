@@ -3,51 +3,9 @@
 #include <algorithm>
 
 #include "vulkan/shaders/lowering.h"
-#include "vulkan/shaders/windows.h"
 
 namespace pentad::vulkan {
 namespace {
-
-template <typename Primitive>
-concept Lowerable = requires(Lowering& step, const Primitive& primitive) { lower(step, primitive); };
-
-template <typename Primitive>
-bool isSupported(const Primitive&, const Features&) {
-  return Lowerable<Primitive>;
-}
-
-bool isSupported(const ir::Conv& conv, const Features&) {
-  return canWalkForward(conv.shape.window);
-}
-
-bool isSupported(const ir::ConvFilterGrad& grad, const Features&) {
-  return canWalkForward(grad.shape.window);
-}
-
-bool isSupported(const ir::ConvInputGrad& grad, const Features&) {
-  return canWalkBackward(grad.shape.window);
-}
-
-bool isSupported(const ir::Pool& pool, const Features&) {
-  return canWalkForward(pool.window);
-}
-
-bool isSupported(const ir::PoolGrad& grad, const Features&) {
-  return canWalkBackward(grad.pool.window);
-}
-
-/// Its coordinates are fractions, whose numerators must fit in 32 bits.
-bool isSupported(const ir::Resize& resize, const Features&) {
-  return std::max(resize.inHeight * resize.outHeight, resize.inWidth * resize.outWidth) <= INT32_MAX / 4;
-}
-
-bool isSupported(const ir::ResizeGrad& grad, const Features& features) {
-  return isSupported(grad.resize, features);
-}
-
-bool isSupported(const ir::Scatter& scatter, const Features& features) {
-  return !scatter.adds || scatter.type == ir::Type::Int || features.addsFloatsAtomically;
-}
 
 std::vector<Region> locateValues(const ir::Plan& plan, const std::vector<bool>& isInputAligned) {
   const ir::Program& program = plan.program;
@@ -66,10 +24,6 @@ std::vector<Region> locateValues(const ir::Plan& plan, const std::vector<bool>& 
 }
 
 }  // namespace
-
-bool hasShaders(const ir::Step& step, const Features& features) {
-  return std::visit([&](const auto& primitive) { return isSupported(primitive, features); }, step.primitive);
-}
 
 void checkAddressable(int64_t words) {
   if (words > kMaxValueWords) {
@@ -136,40 +90,6 @@ std::vector<device::StepFailure> readFailures(const Schedule& schedule, std::spa
     reports = reports.subspan(IndexCheck::kReportWords);
   }
   return failures;
-}
-
-Region Lowering::scratch(int64_t words) {
-  checkAddressable(words);
-  const int64_t begin = roundUp(scratchEnd_, ir::Plan::kAlignmentWords);
-  scratchEnd_ = begin + roundUp(words, kQuad);
-  schedule_.workspaceWords = std::max(schedule_.workspaceWords, scratchEnd_);
-  return {Region::kWorkspace, begin, scratchEnd_, begin};
-}
-
-void Lowering::defineIndexCheck(Shader& shader, std::string_view op, std::string_view noun) {
-  const int64_t begin = schedule_.checks.size() * IndexCheck::kReportWords;
-  schedule_.checks.push_back({step_, op, noun});
-  shader.target("report", {Region::kReports, begin, begin + IndexCheck::kReportWords, begin});
-  shader.add(R"(
-bool isInRange(int index, int count) {
-  if (uint(index) < uint(count)) return true;
-  if (atomicCompSwap(report.at[0], 0u, uint(count)) == 0u) report.at[1] = uint(index);
-  return false;
-})");
-}
-
-void Lowering::dispatch(Shader& shader, int64_t groups) {
-  checkAddressable(groups);
-  schedule_.dispatches.push_back(shader.finish(groups));
-  schedule_.dispatches.back().step = step_;
-}
-
-int widthFor(int64_t count, std::initializer_list<int64_t> lengths, std::initializer_list<Region> regions) {
-  const bool takesQuads =
-      count >= kSmallJob &&
-      std::all_of(lengths.begin(), lengths.end(), [](int64_t n) { return n % kQuad == 0; }) &&
-      std::all_of(regions.begin(), regions.end(), [](const Region& r) { return r.isAligned(); });
-  return takesQuads ? kQuad : 1;
 }
 
 }  // namespace pentad::vulkan
