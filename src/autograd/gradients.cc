@@ -15,15 +15,11 @@ using namespace ops;
 
 namespace {
 
-Tensor untapedCopy(const Tensor& x) {
-  return runtime::alias(x, x.dtype(), x.shape());
-}
-
 /// The gradient that reached x. To an enclosing tape it depends on x even where it is constant, so that a
 /// higher derivative is zero and not an error.
 Tensor gradientOf(const Tape& tape, Tape::Slot slot, const Tensor& x) {
   const Tensor gradient = tape.gradient(slot).defined() ? tape.gradient(slot) : zeros(x.shape(), x.dtype());
-  return withGradient(untapedCopy(gradient), {gradient, x},
+  return withGradient(detach(gradient), {gradient, x},
                       [](const Backward& b) { return b.index == 0 ? b.dy : Tensor(); });
 }
 
@@ -143,7 +139,7 @@ NaryFunction customGrad(std::function<CustomGradResult(const std::vector<Tensor>
     const CustomGradResult custom = f(inputs);
     checkDefined("customGrad", "the value", custom.value);
     if (!custom.gradFunc) fail("customGrad", "f must return a gradFunc");
-    const Tensor value = untapedCopy(custom.value);
+    const Tensor value = detach(custom.value);
     if (!isTaping()) return value;
 
     // Each tape has its own copy of the rule, and asks it for one input at a time.
@@ -163,7 +159,7 @@ NaryFunction customGrad(std::function<CustomGradResult(const std::vector<Tensor>
 
 Tensor stopGradient(const Tensor& x) {
   checkDefined("stopGradient", "x", x);
-  return withZeroGradient(untapedCopy(x), {x});
+  return withZeroGradient(detach(x), {x});
 }
 
 }  // namespace pentad

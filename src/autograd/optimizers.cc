@@ -28,6 +28,17 @@ double debias(double decay, int64_t steps) {
   return 1 - std::pow(decay, steps);
 }
 
+/// With a decay of 1, debias gives 0, and the first step would turn every weight into NaN.
+void checkDebiasedDecay(std::string_view op, std::string_view name, double decay) {
+  if (!(decay >= 0 && decay < 1)) fail(op, "{} must be in [0, 1), but is {}", name, decay);
+}
+
+template <typename State>
+State& checked(const std::unique_ptr<State>& state) {
+  if (!state) fail("optimizer", "it was moved from");
+  return *state;
+}
+
 }  // namespace
 
 struct Optimizer::Rule {
@@ -92,47 +103,49 @@ VariableGrads Optimizer::computeGradients(const std::function<Tensor()>& f,
 }
 
 void Optimizer::applyGradients(const std::vector<VariableGradient>& gradients) {
+  State& state = checked(state_);
   // Everything is checked first, so that a refused step changes no variable.
   for (const auto& [variable, gradient] : gradients) {
     const Tensor value = variable.value();
     ops::checkDType("applyGradients", "each variable", value, DType::Float32);
     ops::checkDType("applyGradients", "each gradient", gradient, DType::Float32);
     ops::checkSameShape("applyGradients", value, gradient);
-    state_->slotsFor(variable);
+    state.slotsFor(variable);
   }
-  ++state_->iterations;
+  ++state.iterations;
   for (const auto& [variable, gradient] : gradients) {
-    const Step step{state_->learningRate, state_->iterations, gradient, state_->slotsFor(variable)};
-    variable.assign(variable - state_->rule.descent(step));
+    const Step step{state.learningRate, state.iterations, gradient, state.slotsFor(variable)};
+    variable.assign(variable - state.rule.descent(step));
   }
 }
 
 double Optimizer::learningRate() const {
-  return state_->learningRate;
+  return checked(state_).learningRate;
 }
 
 void Optimizer::setLearningRate(double learningRate) {
-  if (!std::isfinite(learningRate))
-    fail("optimizer", "the learning rate must be finite, but is {}", learningRate);
-  state_->learningRate = learningRate;
+  ops::checkFinite("optimizer", "the learning rate", learningRate);
+  checked(state_).learningRate = learningRate;
 }
 
 int64_t Optimizer::iterations() const {
-  return state_->iterations;
+  return checked(state_).iterations;
 }
 
 std::vector<NamedTensor> Optimizer::getWeights() const {
-  std::vector<NamedTensor> weights{{"iter", scalar(state_->iterations, DType::Int32)}};
-  for (const State::Entry& entry : state_->entries) {
+  const State& state = checked(state_);
+  std::vector<NamedTensor> weights{{"iter", scalar(state.iterations, DType::Int32)}};
+  for (const State::Entry& entry : state.entries) {
     for (size_t slot = 0; slot < entry.slots.size(); ++slot) {
-      weights.push_back({entry.variable.name() + "/" + state_->rule.slotNames[slot], entry.slots[slot]});
+      weights.push_back({entry.variable.name() + "/" + state.rule.slotNames[slot], entry.slots[slot]});
     }
   }
-  for (const auto& [name, saved] : state_->restored) weights.push_back({name, saved});
+  for (const auto& [name, saved] : state.restored) weights.push_back({name, saved});
   return weights;
 }
 
 void Optimizer::setWeights(const std::vector<NamedTensor>& weights) {
+  State& state = checked(state_);
   if (weights.empty() || weights[0].name != "iter") fail("setWeights", "the first weight must be 'iter'");
   ops::checkRank("setWeights", "iter", weights[0].tensor, 0);
   const int64_t iterations = weights[0].tensor.item<int64_t>();
@@ -141,16 +154,16 @@ void Optimizer::setWeights(const std::vector<NamedTensor>& weights) {
   std::unordered_map<std::string, Tensor> restored;
   for (const auto& [name, saved] : std::span(weights).subspan(1)) {
     ops::checkDType("setWeights", name, saved, DType::Float32);
-    const std::vector<std::string>& known = state_->rule.slotNames;
+    const std::vector<std::string>& known = state.rule.slotNames;
     if (std::find(known.begin(), known.end(), name.substr(name.rfind('/') + 1)) == known.end()) {
       fail("setWeights", "'{}' is not part of this optimizer's state", name);
     }
     if (!restored.emplace(name, saved).second) fail("setWeights", "'{}' is given twice", name);
   }
-  state_->iterations = iterations;
-  state_->restored = std::move(restored);
-  state_->entries.clear();
-  state_->entryByVariable.clear();
+  state.iterations = iterations;
+  state.restored = std::move(restored);
+  state.entries.clear();
+  state.entryByVariable.clear();
 }
 
 namespace train {
@@ -161,6 +174,7 @@ Optimizer sgd(double learningRate) {
 }
 
 Optimizer momentum(double learningRate, double momentum, bool useNesterov) {
+  ops::checkFinite("momentum", "momentum", momentum);
   const auto descent = [=](const Step& step) {
     Tensor& velocity = step.slots[0];
     velocity = velocity * momentum + step.gradient;
@@ -170,6 +184,7 @@ Optimizer momentum(double learningRate, double momentum, bool useNesterov) {
 }
 
 Optimizer adagrad(double learningRate, double initialAccumulatorValue) {
+  ops::checkFinite("adagrad", "initialAccumulatorValue", initialAccumulatorValue);
   const auto descent = [](const Step& step) {
     Tensor& squares = step.slots[0];
     squares += square(step.gradient);
@@ -180,6 +195,8 @@ Optimizer adagrad(double learningRate, double initialAccumulatorValue) {
 }
 
 Optimizer adadelta(double learningRate, double rho, double epsilon) {
+  ops::checkFraction("adadelta", "rho", rho);
+  ops::checkFinite("adadelta", "epsilon", epsilon);
   const auto descent = [=](const Step& step) {
     Tensor& gradientSquares = step.slots[0];
     Tensor& updateSquares = step.slots[1];
@@ -193,6 +210,9 @@ Optimizer adadelta(double learningRate, double rho, double epsilon) {
 }
 
 Optimizer rmsprop(double learningRate, const RmspropOptions& options) {
+  ops::checkFraction("rmsprop", "decay", options.decay);
+  ops::checkFinite("rmsprop", "momentum", options.momentum);
+  ops::checkFinite("rmsprop", "epsilon", options.epsilon);
   const auto descent = [options](const Step& step) {
     Tensor& squares = step.slots[0];
     Tensor& velocity = step.slots[1];
@@ -214,6 +234,9 @@ Optimizer rmsprop(double learningRate, const RmspropOptions& options) {
 }
 
 Optimizer adam(double learningRate, const AdamOptions& options) {
+  checkDebiasedDecay("adam", "beta1", options.beta1);
+  checkDebiasedDecay("adam", "beta2", options.beta2);
+  ops::checkFinite("adam", "epsilon", options.epsilon);
   const auto descent = [options](const Step& step) {
     Tensor& average = step.slots[0];
     Tensor& squares = step.slots[1];
@@ -226,6 +249,10 @@ Optimizer adam(double learningRate, const AdamOptions& options) {
 }
 
 Optimizer adamax(double learningRate, const AdamaxOptions& options) {
+  checkDebiasedDecay("adamax", "beta1", options.beta1);
+  ops::checkFraction("adamax", "beta2", options.beta2);
+  ops::checkFinite("adamax", "epsilon", options.epsilon);
+  ops::checkFinite("adamax", "decay", options.decay);
   const auto descent = [options](const Step& step) {
     Tensor& average = step.slots[0];
     Tensor& largest = step.slots[1];

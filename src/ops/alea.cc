@@ -1,35 +1,15 @@
 #include "ops/alea.h"
 
-#include <charconv>
 #include <cmath>
 #include <locale>
 #include <random>
 
 #include "base/text.h"
+#include "ops/format.h"
 #include "runtime/apply.h"
 
 namespace pentad {
 namespace {
-
-/// JavaScript's Number.prototype.toString.
-std::string toJavaScriptText(double number) {
-  if (std::isnan(number)) return "NaN";
-  if (number == 0) return "0";
-  if (number < 0) return "-" + toJavaScriptText(-number);
-  if (std::isinf(number)) return "Infinity";
-
-  char buffer[32];
-  const std::string shortest(
-      buffer, std::to_chars(buffer, std::end(buffer), number, std::chars_format::scientific).ptr);
-  std::string digits = shortest.substr(0, shortest.find('e'));
-  const int exponent = std::stoi(shortest.substr(digits.size() + 1));
-  if (exponent < -6 || exponent > 20) return formatText("{}e{:+}", digits, exponent);
-  std::erase(digits, '.');
-  if (exponent < 0) return "0." + std::string(-exponent - 1, '0') + digits;
-  const size_t wholeDigits = exponent + 1;
-  if (digits.size() > wholeDigits) return digits.insert(wholeDigits, ".");
-  return digits.append(wholeDigits - digits.size(), '0');
-}
 
 /// JavaScript hashes a seed's UTF-16 code units.
 std::u16string toUtf16(std::string_view op, const std::string& text) {
@@ -65,7 +45,7 @@ class Mash {
 
 }  // namespace
 
-Seed::Seed(double number) : text_(toJavaScriptText(number)) {}
+Seed::Seed(double number) : text_(ops::numberText(number)) {}
 
 ops::Alea::Alea(std::string_view op, const Seed& seed) {
   if (!seed.text()) {

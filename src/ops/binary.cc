@@ -2,6 +2,7 @@
 #include <array>
 
 #include "ops/lowering.h"
+#include "ops/string_tensors.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 
@@ -206,7 +207,7 @@ Tensor where(const Tensor& condition, const TensorLike& a, const TensorLike& b) 
     return complex(where(condition, real(a), real(b)), where(condition, imag(a), imag(b)));
   }
   if (dtype == DType::String) {
-    return moveStrings(std::array<Tensor, 2>{a, b}, [&](const std::vector<Tensor>& sides) {
+    return moveStrings("where", std::array<Tensor, 2>{a, b}, [&](const std::vector<Tensor>& sides) {
       return where(condition, sides[0], sides[1]);
     });
   }

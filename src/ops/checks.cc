@@ -1,6 +1,7 @@
 #include "ops/checks.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace pentad::ops {
@@ -47,6 +48,14 @@ void checkCount(std::string_view op, std::string_view name, int64_t value, int64
   if (value > kMaxElements) fail(op, "{} must be at most {}, but is {}", name, kMaxElements, value);
 }
 
+void checkFinite(std::string_view op, std::string_view name, double value) {
+  if (!std::isfinite(value)) fail(op, "{} must be finite, but is {}", name, value);
+}
+
+void checkFraction(std::string_view op, std::string_view name, double value) {
+  if (!(value >= 0 && value <= 1)) fail(op, "{} must be in [0, 1], but is {}", name, value);
+}
+
 int checkedAxis(std::string_view op, int axis, int rank) {
   if (axis < -rank || axis >= rank) fail(op, "axis {} is not in [{}, {})", axis, -rank, rank);
   return axis < 0 ? axis + rank : axis;
@@ -81,6 +90,13 @@ Shape broadcastShapes(std::string_view op, const Shape& a, const Shape& b) {
     }
   }
   return result;
+}
+
+void checkBroadcastsTo(std::string_view op, std::string_view name, const Shape& shape, const Shape& target) {
+  const auto fits = [](int64_t length, int64_t wanted) { return length == 1 || length == wanted; };
+  if (shape.size() > target.size() || !std::equal(shape.rbegin(), shape.rend(), target.rbegin(), fits)) {
+    fail(op, "{} has shape {}, which does not broadcast to {}", name, toString(shape), toString(target));
+  }
 }
 
 DType upcastType(std::string_view op, DType a, DType b) {

@@ -1,4 +1,4 @@
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/image.h"

@@ -1,5 +1,5 @@
 #include "ops/lowering.h"
-#include "ops/window_geometry.h"
+#include "ops/window_maximum.h"
 #include "pentad/conv.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ops/lowering.h"
+#include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/matmul.h"
 #include "pentad/reductions.h"
@@ -120,12 +121,16 @@ class Contraction {
   }
 
   Tensor evaluate() {
+    const auto isEmpty = [](const Term& term) { return term.values.size() == 0; };
+    const Shape shape = shapeOf(output_);
+    checkedSize(kOp, shape);
+    if (std::any_of(terms_.begin(), terms_.end(), isEmpty)) return sumOfNothing(shape);
     Term result = takeTerm(0);
     while (!terms_.empty()) {
       const Term next = takeTerm(cheapestPartner(result));
       result = multiply(sumOut(result, next.labels), sumOut(next, result.labels));
     }
-    return arrange(sumOut(result, {}), output_, shapeOf(output_));
+    return arrange(sumOut(result, {}), output_, shape);
   }
 
  private:
@@ -167,6 +172,15 @@ class Contraction {
     walk.dims = shapeOf(term.labels);
     if (product(walk.dims) != operand.size()) term.values = view(kOp, term.values, walk, walk.dims);
     return term;
+  }
+
+  /// Multiplying an empty term out could make huge zeros on the way.
+  Tensor sumOfNothing(const Shape& shape) const {
+    DType dtype = DType::Int32;
+    for (const Term& term : terms_) dtype = upcastType(kOp, dtype, term.values.dtype());
+    Tensor result = zeros(shape, dtype);
+    for (const Term& term : terms_) result = withZeroGradient(detach(result), {result, term.values});
+    return result;
   }
 
   Term takeTerm(size_t index) {

@@ -10,30 +10,14 @@
 namespace pentad {
 namespace {
 
+using ops::numberText;
+
 /// An axis longer than this shows only its ends.
 constexpr int64_t kLongestShown = 20;
 constexpr int64_t kShownAtEachEnd = 3;
 constexpr int64_t kGap = -1;
-
-/// JavaScript's text for a number: the fewest digits that identify it, with an exponent only at the extremes.
-std::string numberText(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (value == 0) return "0";
-  if (value < 0) return "-" + numberText(-value);
-  if (std::isinf(value)) return "Infinity";
-
-  // fmt chooses the same digits, but writes an exponent outside [1e-4, 1e16).
-  std::string text = formatText("{}", value);
-  const size_t mark = text.find('e');
-  if (mark == std::string::npos) return text;
-  const int exponent = std::stoi(text.substr(mark + 1));
-  std::string digits = text.substr(0, mark);
-  if (exponent < -6 || exponent > 20) return formatText("{}e{:+}", digits, exponent);
-  std::erase(digits, '.');
-  if (exponent < 0) return "0." + std::string(-exponent - 1, '0') + digits;
-  digits.resize(exponent + 1, '0');
-  return digits;
-}
+/// An empty tensor with more empty lists than this shows as one.
+constexpr int64_t kMostEmptyLists = 1000;
 
 /// The number to seven decimal places.
 std::string roundedText(double value) {
@@ -62,6 +46,14 @@ std::vector<int64_t> shownIndices(int64_t length) {
   return indices;
 }
 
+bool hasTooManyEmptyLists(const Shape& shape) {
+  const auto firstEmpty = std::find(shape.begin(), shape.end(), 0);
+  int64_t lists = 1;
+  for (auto length = shape.begin(); length != firstEmpty; ++length)
+    lists *= std::ssize(shownIndices(*length));
+  return firstEmpty != shape.end() && lists > kMostEmptyLists;
+}
+
 class Formatter {
  public:
   explicit Formatter(const Tensor& x) : x_(x), strides_(contiguousStrides(x.shape())) {
@@ -73,6 +65,7 @@ class Formatter {
   }
 
   std::vector<std::string> lines() const {
+    if (hasTooManyEmptyLists(x_.shape())) return {"[]"};
     if (x_.rank() > 0) return block(0, 0);
     if (x_.dtype() == DType::String) return x_.strings();
     if (x_.dtype() == DType::Float32) return {numberText(numberAt(0))};
@@ -149,6 +142,25 @@ class Formatter {
 };
 
 }  // namespace
+
+std::string ops::numberText(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (value == 0) return "0";
+  if (value < 0) return "-" + numberText(-value);
+  if (std::isinf(value)) return "Infinity";
+
+  // fmt chooses the same digits, but writes an exponent outside [1e-4, 1e16).
+  std::string text = formatText("{}", value);
+  const size_t mark = text.find('e');
+  if (mark == std::string::npos) return text;
+  const int exponent = std::stoi(text.substr(mark + 1));
+  std::string digits = text.substr(0, mark);
+  if (exponent < -6 || exponent > 20) return formatText("{}e{:+}", digits, exponent);
+  std::erase(digits, '.');
+  if (exponent < 0) return "0." + std::string(-exponent - 1, '0') + digits;
+  digits.resize(exponent + 1, '0');
+  return digits;
+}
 
 std::string ops::format(const Tensor& x, bool verbose) {
   checkDefined("toString", "x", x);

@@ -1,6 +1,6 @@
 #include "pentad/fused.h"
 
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "pentad/conv.h"
 #include "pentad/elementwise.h"
 #include "pentad/matmul.h"

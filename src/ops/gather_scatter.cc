@@ -2,6 +2,7 @@
 #include <array>
 
 #include "ops/lowering.h"
+#include "ops/string_tensors.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/indexing.h"
@@ -93,6 +94,7 @@ Tensor countRows(std::string_view op, const Tensor& x, const Tensor& weights, in
                  bool binaryOutput) {
   checkDType(op, "x", x, DType::Int32);
   checkCount(op, "size", size);
+  checkedSize(op, {rows, size});
   if (weights.defined()) checkReal(op, "weights", weights);
   const bool hasWeights = weights.defined() && weights.size() > 0;
   if (hasWeights && weights.size() != x.size()) checkSameShape(op, x, weights);
@@ -102,19 +104,18 @@ Tensor countRows(std::string_view op, const Tensor& x, const Tensor& weights, in
     }
   }
 
+  const DType dtype = weights.defined() ? weights.dtype() : DType::Float32;
+  if (x.size() == 0) return withZeroGradient(zeros({rows, size}, dtype), {weights});
+
   // Values past the end go to a spare bin, which leaves only negative ones out of range.
   const Tensor bins = minimum(x, constant(size, DType::Int32));
-  const ir::Indexing indexing{.op = op,
-                              .batch = rows,
-                              .outer = 1,
-                              .extents = {size + 1},
-                              .count = rows > 0 ? x.size() / rows : 0,
-                              .inner = 1};
+  const ir::Indexing indexing{
+      .op = op, .batch = rows, .outer = 1, .extents = {size + 1}, .count = x.size() / rows, .inner = 1};
   checkedSize(op, {rows, size + 1});
   const Tensor amounts = hasWeights && !binaryOutput ? weights : ones(x.shape(), DType::Int32);
   const Tensor totals =
       scatterInto(zeros({rows, size + 1}, amounts.dtype()), bins, amounts, indexing, !binaryOutput);
-  return castTo(op, slice(totals, 0, {rows, size}), weights.defined() ? weights.dtype() : DType::Float32);
+  return castTo(op, slice(totals, 0, {rows, size}), dtype);
 }
 
 }  // namespace
@@ -123,7 +124,7 @@ Tensor ops::gatherFrom(const Tensor& table, const Tensor& indices, const ir::Ind
                        Shape shape) {
   const DType dtype = table.dtype();
   if (dtype == DType::String) {
-    return moveStrings({&table, 1}, [&](const std::vector<Tensor>& numbers) {
+    return moveStrings(indexing.op, {&table, 1}, [&](const std::vector<Tensor>& numbers) {
       return gatherFrom(numbers[0], indices, indexing, shape);
     });
   }
@@ -145,7 +146,7 @@ Tensor ops::scatterInto(const Tensor& table, const Tensor& indices, const Tensor
   const DType dtype = table.dtype();
   if (dtype == DType::String) {
     // Strings have no sum, so they are always written.
-    return moveStrings(std::array{table, picks}, [&](const std::vector<Tensor>& numbers) {
+    return moveStrings(op, std::array{table, picks}, [&](const std::vector<Tensor>& numbers) {
       return scatterInto(numbers[0], indices, numbers[1], indexing, /*adds=*/false);
     });
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/gradients.h"

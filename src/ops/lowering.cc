@@ -6,47 +6,23 @@
 #include <bit>
 #include <cmath>
 
+#include "ops/string_tensors.h"
 #include "pentad/creation.h"
 
 namespace pentad::ops {
 namespace {
 
 /// Strings live on the host, so their views are walked here.
-Tensor viewStrings(const Tensor& x, const View& walk, Shape shape) {
+Tensor viewStrings(std::string_view op, const Tensor& x, const View& walk, Shape shape) {
   const std::vector<std::string>& source = x.strings();
-  std::vector<std::string> strings(product(shape));
-  for (size_t index = 0; index < strings.size(); ++index) {
+  return copyStrings(op, std::move(shape), [&](int64_t index) -> std::string_view {
     int64_t position = walk.offset;
-    int64_t rest = index;
     for (size_t axis = walk.dims.size(); axis-- > 0;) {
-      position += rest % walk.dims[axis] * walk.strides[axis];
-      rest /= walk.dims[axis];
+      position += index % walk.dims[axis] * walk.strides[axis];
+      index /= walk.dims[axis];
     }
-    strings[index] = source[position];
-  }
-  return Tensor::fromStrings(std::move(strings), std::move(shape));
-}
-
-Tensor fromInts(const std::vector<int32_t>& values, size_t first, const Shape& shape) {
-  return Tensor::fromBytes(std::as_bytes(std::span(values).subspan(first, product(shape))), shape,
-                           DType::Int32);
-}
-
-/// Cuts a list with a number for each string of the inputs into tensors of their shapes.
-std::vector<Tensor> standInsFor(std::span<const Tensor> inputs, const std::vector<int32_t>& numbers) {
-  std::vector<Tensor> standIns;
-  size_t first = 0;
-  for (const Tensor& input : inputs) {
-    standIns.push_back(fromInts(numbers, first, input.shape()));
-    first += input.size();
-  }
-  return standIns;
-}
-
-std::vector<std::string_view> poolOf(std::span<const Tensor> inputs) {
-  std::vector<std::string_view> pool;
-  for (const Tensor& input : inputs) pool.insert(pool.end(), input.strings().begin(), input.strings().end());
-  return pool;
+    return source[position];
+  });
 }
 
 }  // namespace
@@ -56,6 +32,12 @@ Word toWord(double value, DType dtype) {
   if (dtype != DType::Int32) return std::bit_cast<Word>(static_cast<float>(value));
   if (std::isnan(value)) return 0;
   return static_cast<int32_t>(std::clamp<double>(value, INT32_MIN, INT32_MAX));
+}
+
+Word checkedWord(std::string_view op, double value, DType dtype) {
+  const bool fitsInt32 = value > INT32_MIN - 1.0 && value < INT32_MAX + 1.0;
+  if (dtype == DType::Int32 && !fitsInt32) fail(op, "the value {} does not fit in int32", value);
+  return toWord(value, dtype);
 }
 
 double fromWord(Word word, DType dtype) {
@@ -68,6 +50,21 @@ Tensor constant(double value, DType dtype) {
     words[0] = toWord(value, dtype);
     if (dtype == DType::Complex64) words[1] = 0;
   });
+}
+
+std::span<const int32_t> readIntegers(std::string_view op, std::string_view name, const Tensor& x, int rank) {
+  checkDType(op, name, x, DType::Int32);
+  checkRank(op, name, x, rank);
+  return runtime::hostValues<int32_t>(x);
+}
+
+Shape readShape(std::string_view op, std::string_view name, const Tensor& lengths) {
+  const std::span<const int32_t> values = readIntegers(op, name, lengths, 1);
+  return {values.begin(), values.end()};
+}
+
+Tensor detach(const Tensor& x) {
+  return runtime::alias(x, x.dtype(), x.shape());
 }
 
 Tensor reinterpret(const Tensor& x, DType dtype, Shape shape) {
@@ -84,7 +81,7 @@ Tensor untapedView(std::string_view op, const Tensor& x, View walk, Shape shape)
   if (checkedSize(op, shape) == x.size() && walk.offset == 0 && ir::isContiguous(walk.dims, walk.strides)) {
     return runtime::alias(x, dtype, std::move(shape));
   }
-  if (dtype == DType::String) return viewStrings(x, walk, std::move(shape));
+  if (dtype == DType::String) return viewStrings(op, x, walk, std::move(shape));
   if (dtype == DType::Complex64) {
     for (int64_t& stride : walk.strides) stride *= 2;
     walk.offset *= 2;
@@ -181,31 +178,6 @@ Tensor elementwise(std::string_view op, ir::Opcode opcode, Inputs operands, DTyp
     const Tensor gradient = opcodeGradient(opcode, b);
     return gradient.defined() ? sumToShape(gradient, b.x.shape()) : gradient;
   });
-}
-
-Tensor moveStrings(std::span<const Tensor> inputs, FunctionRef<Tensor(const std::vector<Tensor>&)> move) {
-  const std::vector<std::string_view> pool = poolOf(inputs);
-  std::vector<int32_t> numbers(pool.size());
-  for (size_t index = 0; index < pool.size(); ++index) numbers[index] = index + 1;
-
-  const Tensor moved = move(standInsFor(inputs, numbers));
-  std::vector<std::string> strings;
-  strings.reserve(moved.size());
-  for (int32_t number : runtime::hostValues<int32_t>(moved)) {
-    strings.emplace_back(number == 0 ? std::string_view() : pool[number - 1]);
-  }
-  return Tensor::fromStrings(std::move(strings), moved.shape());
-}
-
-std::vector<Tensor> rankStrings(std::span<const Tensor> inputs) {
-  const std::vector<std::string_view> pool = poolOf(inputs);
-  std::vector<std::string_view> sorted = pool;
-  std::sort(sorted.begin(), sorted.end());
-  std::vector<int32_t> ranks(pool.size());
-  for (size_t index = 0; index < pool.size(); ++index) {
-    ranks[index] = std::lower_bound(sorted.begin(), sorted.end(), pool[index]) - sorted.begin();
-  }
-  return standInsFor(inputs, ranks);
 }
 
 }  // namespace pentad::ops

@@ -4,7 +4,6 @@
 #include <span>
 #include <string_view>
 
-#include "base/function_ref.h"
 #include "ops/checks.h"
 #include "ops/tape.h"
 #include "runtime/apply.h"
@@ -22,16 +21,30 @@ inline int64_t wordsPerElement(DType dtype) {
 
 /// The word of a float32, int32 or bool, converted as `cast` would.
 Word toWord(double value, DType dtype);
+/// toWord for a value that a caller gave, which must fit in an int32 that is to hold it.
+Word checkedWord(std::string_view op, double value, DType dtype);
 double fromWord(Word word, DType dtype);
 
 /// A scalar of any dtype but string, converted as `cast` would. It is cheaper than `scalar`.
 Tensor constant(double value, DType dtype = DType::Float32);
+
+/// An int32 scalar. A plain number in an expression would make it float32.
+inline Tensor integer(int64_t value) {
+  return constant(static_cast<double>(value), DType::Int32);
+}
+
+/// The values of an int32 tensor that must have this rank. They live as long as it does.
+std::span<const int32_t> readIntegers(std::string_view op, std::string_view name, const Tensor& x, int rank);
+/// The values of an int32 vector, unchecked as lengths.
+Shape readShape(std::string_view op, std::string_view name, const Tensor& lengths);
 
 /// x as `dtype`, and x itself if it is that already.
 Tensor castTo(std::string_view op, const Tensor& x, DType dtype);
 /// castTo float32, refusing complex64 and strings.
 Tensor toFloat(std::string_view op, const Tensor& x, std::string_view name = "x");
 
+/// x's values as a tensor that no tape has seen.
+Tensor detach(const Tensor& x);
 /// runtime::alias with a gradient.
 Tensor reinterpret(const Tensor& x, DType dtype, Shape shape);
 /// reshape, for a shape that is known to have x's size.
@@ -83,11 +96,5 @@ Tensor gatherFrom(const Tensor& table, const Tensor& indices, const ir::Indexing
 /// The table, in its own shape, with the picks added or written. Checks indices that are ready.
 Tensor scatterInto(const Tensor& table, const Tensor& indices, const Tensor& picks,
                    const ir::Indexing& indexing, bool adds);
-
-/// Moves strings as `move` moves int32s. It gets a stand-in for each input, and 0 stands for an empty string.
-Tensor moveStrings(std::span<const Tensor> inputs, FunctionRef<Tensor(const std::vector<Tensor>&)> move);
-
-/// For each string tensor, int32s that are equal and ordered as the strings of all of them are.
-std::vector<Tensor> rankStrings(std::span<const Tensor> inputs);
 
 }  // namespace pentad::ops

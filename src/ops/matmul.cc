@@ -109,8 +109,7 @@ Tensor multiply(const Tensor& a, const Tensor& b, bool transposeA, bool transpos
   if (left.columns != right.rows) {
     fail(kMatMul,
          "inner shapes ({}) and ({}) of Tensors with shapes {} and {} and transposeA={} and transposeB={} "
-         "must "
-         "match",
+         "must match",
          left.columns, right.rows, toString(a.shape()), toString(b.shape()), transposeA, transposeB);
   }
   const Shape batch = broadcastShapes(kMatMul, batchOf(a), batchOf(b));

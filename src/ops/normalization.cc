@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "pentad/elementwise.h"
 #include "pentad/movement.h"
 #include "pentad/reductions.h"

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "ops/lowering.h"
-#include "ops/window_geometry.h"
+#include "ops/window_maximum.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 

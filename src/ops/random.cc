@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "ops/alea.h"
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/reductions.h"
@@ -28,10 +28,6 @@ Tensor generate(std::string_view op, const Shape& shape, DType dtype, const Draw
                                          : toWord(std::trunc(value), dtype);
     }
   });
-}
-
-void checkFinite(std::string_view op, std::string_view name, double value) {
-  if (!std::isfinite(value)) fail(op, "{} must be finite, but is {}", name, value);
 }
 
 /// The normal and gamma distributions round to the nearest integer.
@@ -169,8 +165,8 @@ Tensor multinomial(const Tensor& logits, int64_t numSamples, const Seed& seed, b
   if (outcomes < 2) fail(kOp, "needs at least 2 outcomes, but got {}", outcomes);
   Shape shape = logits.shape();
   shape.back() = numSamples;
-  checkedSize(kOp, shape);
   const Tensor floats = toFloat(kOp, logits, "logits");
+  if (checkedSize(kOp, shape) == 0) return zeros(shape, DType::Int32);
   const Tensor probabilities = normalized ? floats : softmax(floats);
   const std::span<const float> all = runtime::hostValues<float>(probabilities);
 

@@ -143,8 +143,7 @@ Tensor scanAlong(std::string_view op, const Tensor& input, int axis, ir::Scan sc
 /// The largest values, to subtract before exp. They cancel out, so the tape need not see them.
 Tensor expShift(const Tensor& x, const AxisList& axes) {
   const Tensor largest = max(x, axes, true);
-  const Tensor finite = where(isFinite(largest), largest, 0);
-  return runtime::alias(finite, DType::Float32, finite.shape());
+  return detach(where(isFinite(largest), largest, 0));
 }
 
 Tensor vectorNorm(const Tensor& x, const NormOrder& order, const AxisList& axes, bool keepDims) {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "ops/lowering.h"
+#include "ops/string_tensors.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/indexing.h"

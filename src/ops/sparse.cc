@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
 #include "pentad/indexing.h"
@@ -12,11 +12,6 @@ namespace pentad {
 namespace {
 
 using namespace ops;
-
-Shape readShape(std::string_view op, std::string_view name, const Tensor& lengths) {
-  const std::span<const int32_t> values = readIntegers(op, name, lengths, 1);
-  return {values.begin(), values.end()};
-}
 
 /// A sparse tensor's dense size may be far beyond kMaxElements.
 int64_t denseSize(std::string_view op, const Shape& shape) {
@@ -169,7 +164,8 @@ Reshaped sparseReshape(const Tensor& inputIndices, const Tensor& inputShape, con
   }
   const Shape resultShape{count, std::ssize(to)};
   std::vector<int32_t> moved(checkedSize(kOp, resultShape));
-  for (int64_t i = 0; i < count; ++i) {
+  const bool hasAxes = !from.empty() || !to.empty();
+  for (int64_t i = 0; hasAxes && i < count; ++i) {
     int64_t position = 0;
     for (int64_t axis = 0; axis < std::ssize(from); ++axis) {
       const int32_t coordinate = coordinates[i * from.size() + axis];

@@ -114,9 +114,11 @@ Tensor irfft(const Tensor& input) {
   checkSignal(kOp, input, DType::Complex64);
   const int64_t bins = input.shape().back();
   if (bins <= 2) return real(fourier(kOp, input, true));
+  const int64_t length = 2 * (bins - 1);
+  if (input.size() == 0) return real(fitLastAxis(kOp, input, length));
   // Each inner bin also stands for its conjugate, which adds as much again to the real part.
   const Tensor copies = pad(fill({bins - 2, 1}, 2), {{1, 1}, {0, 0}}, 1);
-  return real(fourier(kOp, fitLastAxis(kOp, scaleComplex(input, copies), 2 * (bins - 1)), true));
+  return real(fourier(kOp, fitLastAxis(kOp, scaleComplex(input, copies), length), true));
 }
 
 }  // namespace spectral
@@ -148,7 +150,7 @@ Tensor stft(const Tensor& signal, int64_t frameLength, int64_t frameStep, std::o
             const std::function<Tensor(int64_t)>& windowFn) {
   constexpr std::string_view kOp = "stft";
   Tensor frames = cutIntoFrames(kOp, toFloat(kOp, signal, "the signal"), frameLength, frameStep, false, 0);
-  if (windowFn) frames *= windowFn(frameLength);
+  if (windowFn && frames.size() > 0) frames *= windowFn(frameLength);
   return realFourier(kOp, frames, fftLength.value_or(enclosingPowerOfTwo(frameLength)));
 }
 

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "ops/operands.h"
+#include "ops/lowering.h"
+#include "ops/string_tensors.h"
 #include "pentad/creation.h"
 
 namespace pentad::string {
@@ -36,6 +37,15 @@ struct NGramRun {
   int64_t width, pads;
 
   int64_t count() const { return std::max<int64_t>(std::ssize(words) + 2 * pads - width + 1, 0); }
+
+  /// No less than the text of all the n-grams. An empty separator counts as a byte, as joining still takes
+  /// time.
+  double textBytes(const NGramOptions& options) const {
+    double rowBytes = static_cast<double>(pads) * (options.leftPad.size() + options.rightPad.size());
+    for (const std::string& word : words) rowBytes += word.size();
+    const double separators = static_cast<double>(count()) * (width - 1);
+    return rowBytes * std::min(width, count()) + separators * std::max<size_t>(options.separator.size(), 1);
+  }
 
   std::string join(int64_t first, const NGramOptions& options) const {
     std::string gram;
@@ -94,6 +104,19 @@ std::string toRe2Rewrite(std::string_view rewrite, int groups) {
   return result;
 }
 
+/// Returns how many matches it replaced.
+int replaceMatches(std::string& text, const RE2& regex, const std::string& replacement, bool isGlobal) {
+  return isGlobal ? RE2::GlobalReplace(&text, regex, replacement) : RE2::Replace(&text, regex, replacement);
+}
+
+/// No less than the text's length after replaceMatches, which a dry run with an empty replacement tells.
+double rewrittenBytes(std::string text, const RE2& regex, std::string_view replacement, bool isGlobal) {
+  const size_t before = text.size();
+  const double matches = replaceMatches(text, regex, "", isGlobal);
+  const double groups = std::count(replacement.begin(), replacement.end(), '\\');
+  return text.size() + matches * replacement.size() + groups * (before - text.size());
+}
+
 }  // namespace
 
 NGrams stringNGrams(const Tensor& data, const Tensor& dataSplits, const NGramOptions& options) {
@@ -107,14 +130,15 @@ NGrams stringNGrams(const Tensor& data, const Tensor& dataSplits, const NGramOpt
 
   std::vector<NGramRun> runs;
   std::vector<int32_t> gramSplits(splits.size());
-  int64_t count = 0, joinedWords = 0;
+  int64_t count = 0;
+  double textBytes = 0;
   for (size_t row = 1; row < splits.size() && data.size() > 0; ++row) {
     const auto words = std::span(data.strings()).subspan(splits[row - 1], splits[row] - splits[row - 1]);
     for (const NGramRun& run : runsOf(words, options)) {
       runs.push_back(run);
       count += run.count();
-      joinedWords += run.count() * run.width;
-      checkCount(kOp, "the number of words in all n-grams", joinedWords);
+      textBytes += run.textBytes(options);
+      checkStringBytes(kOp, count, textBytes);
     }
     gramSplits[row] = static_cast<int32_t>(count);
   }
@@ -165,14 +189,12 @@ Tensor staticRegexReplace(const Tensor& input, std::string_view pattern, std::st
   const RE2 regex(std::string(pattern), RE2::Quiet);
   if (!regex.ok()) fail(kOp, "the pattern \"{}\" is not valid: {}", pattern, regex.error());
   const std::string replacement = toRe2Rewrite(rewrite, regex.NumberOfCapturingGroups());
+  double textBytes = 0;
+  for (const std::string& text : input.strings())
+    textBytes += rewrittenBytes(text, regex, replacement, replaceGlobal);
+  checkStringBytes(kOp, input.size(), textBytes);
   std::vector<std::string> strings = input.strings();
-  for (std::string& text : strings) {
-    if (replaceGlobal) {
-      RE2::GlobalReplace(&text, regex, replacement);
-    } else {
-      RE2::Replace(&text, regex, replacement);
-    }
-  }
+  for (std::string& text : strings) replaceMatches(text, regex, replacement, replaceGlobal);
   return Tensor::fromStrings(std::move(strings), input.shape());
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/operands.h"
+#include "ops/lowering.h"
 #include "pentad/creation.h"
 #include "pentad/image.h"
 
@@ -64,10 +64,6 @@ class Selection {
   std::vector<float> scores;
 
  private:
-  static void checkFraction(std::string_view op, std::string_view name, double value) {
-    if (!(value >= 0 && value <= 1)) fail(op, "{} must be in [0, 1], but is {}", name, value);
-  }
-
   void select(std::span<const float> corners, std::span<const float> allScores, int64_t maxOutputSize) {
     // A heap orders only as many candidates as are looked at.
     std::vector<Candidate> heap;

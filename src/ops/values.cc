@@ -1,10 +1,8 @@
-// Host values on their way into and out of tensors.
+// Host values on their way into tensors.
 #include "pentad/values.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "ops/lowering.h"
 #include "pentad/creation.h"
@@ -14,12 +12,6 @@ namespace pentad {
 using namespace ops;
 
 namespace {
-
-Word checkedWord(std::string_view op, double value, DType dtype) {
-  const bool fitsInt32 = value > INT32_MIN - 1.0 && value < INT32_MAX + 1.0;
-  if (dtype == DType::Int32 && !fitsInt32) fail(op, "the value {} does not fit in int32", value);
-  return toWord(value, dtype);
-}
 
 void checkNesting(std::string_view op, int rank, const Shape& nesting, const Shape* shape) {
   const int depth = nesting.size();
@@ -42,37 +34,6 @@ void checkFit(std::string_view op, const Shape& nesting, const Shape& shape) {
   if (nesting.size() <= 1) return;
   if (nesting.size() > shape.size() || !std::equal(nesting.begin(), nesting.end() - 1, shape.begin())) {
     fail(op, "the values are nested as {}, but the shape is {}", toString(nesting), toString(shape));
-  }
-}
-
-template <typename T>
-T convertNumber(double value) {
-  if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, bool>) {
-    return static_cast<T>(value);
-  } else {
-    using Limits = std::numeric_limits<T>;
-    if (std::isnan(value)) return 0;
-    if (value >= static_cast<double>(Limits::max())) return Limits::max();
-    return static_cast<T>(std::max<double>(value, Limits::min()));
-  }
-}
-
-template <typename T>
-void readNumbers(const Tensor& x, std::vector<T>& values) {
-  checkDefined("data", "the tensor", x);
-  const DType dtype = x.dtype();
-  if (dtype == DType::String) fail("data", "a string tensor is read with data<std::string>()");
-  if constexpr (sizeof(T) == sizeof(Word)) {
-    if (std::is_integral_v<T> == (typeOf(dtype) == ir::Type::Int)) {
-      const std::span<const T> same = runtime::hostValues<T>(x);
-      values.assign(same.begin(), same.end());
-      return;
-    }
-  }
-  const std::span<const Word> words = runtime::hostWords(x);
-  values.resize(words.size());
-  for (size_t index = 0; index < words.size(); ++index) {
-    values[index] = convertNumber<T>(fromWord(words[index], dtype));
   }
 }
 
@@ -169,104 +130,6 @@ Tensor tensor(const Values& values, std::initializer_list<int64_t> shape, std::o
 
 Tensor scalar(const Values& value, std::optional<DType> dtype) {
   return value.toTensor("scalar", 0, nullptr, dtype);
-}
-
-void detail::read(const Tensor& x, std::vector<float>& values) {
-  readNumbers(x, values);
-}
-
-void detail::read(const Tensor& x, std::vector<double>& values) {
-  readNumbers(x, values);
-}
-
-void detail::read(const Tensor& x, std::vector<int32_t>& values) {
-  readNumbers(x, values);
-}
-
-void detail::read(const Tensor& x, std::vector<int64_t>& values) {
-  readNumbers(x, values);
-}
-
-void detail::read(const Tensor& x, std::vector<uint8_t>& values) {
-  readNumbers(x, values);
-}
-
-void detail::read(const Tensor& x, std::vector<bool>& values) {
-  readNumbers(x, values);
-}
-
-void detail::read(const Tensor& x, std::vector<std::string>& values) {
-  checkDType("data", "a tensor read as strings", x, DType::String);
-  values = x.strings();
-}
-
-void detail::checkOneElement(const Tensor& x) {
-  checkDefined("item", "the tensor", x);
-  if (x.size() != 1) fail("item", "needs one element, but the shape is {}", toString(x.shape()));
-  if (x.dtype() == DType::Complex64) fail("item", "a complex64 is two numbers; read it with data()");
-}
-
-TensorBuffer::TensorBuffer(const Shape& shape, DType dtype) : shape_(shape), dtype_(dtype) {
-  if (dtype == DType::Complex64) fail("buffer", "cannot hold complex64; use one buffer for each part");
-  const int64_t size = checkedSize("buffer", shape);
-  if (dtype == DType::String) {
-    strings_.resize(size);
-  } else {
-    words_.resize(size);
-  }
-}
-
-TensorBuffer::TensorBuffer(const Tensor& values) : TensorBuffer(values.shape(), values.dtype()) {
-  if (dtype_ == DType::String) {
-    strings_ = values.strings();
-  } else {
-    const std::span<const Word> words = runtime::hostWords(values);
-    words_.assign(words.begin(), words.end());
-  }
-}
-
-size_t TensorBuffer::indexOf(const std::vector<int64_t>& location, bool isString) const {
-  if (isString != (dtype_ == DType::String)) {
-    fail("buffer", "holds {}, and not {}", toString(dtype_), isString ? "strings" : "numbers");
-  }
-  bool isInside = location.size() == shape_.size();
-  size_t index = 0;
-  for (size_t axis = 0; isInside && axis < shape_.size(); ++axis) {
-    isInside = location[axis] >= 0 && location[axis] < shape_[axis];
-    index = index * shape_[axis] + location[axis];
-  }
-  if (!isInside) fail("buffer", "location {} is not in shape {}", toString(location), toString(shape_));
-  return index;
-}
-
-void TensorBuffer::set(double value, const std::vector<int64_t>& location) {
-  words_[indexOf(location, false)] = checkedWord("buffer", value, dtype_);
-}
-
-void TensorBuffer::set(std::string value, const std::vector<int64_t>& location) {
-  strings_[indexOf(location, true)] = std::move(value);
-}
-
-double TensorBuffer::get(const std::vector<int64_t>& location) const {
-  return fromWord(words_[indexOf(location, false)], dtype_);
-}
-
-const std::string& TensorBuffer::getString(const std::vector<int64_t>& location) const {
-  return strings_[indexOf(location, true)];
-}
-
-Tensor TensorBuffer::toTensor() const {
-  if (dtype_ == DType::String) return Tensor::fromStrings(strings_, shape_);
-  return runtime::fromHost("buffer", dtype_, shape_,
-                           [&](Word* words) { std::copy(words_.begin(), words_.end(), words); });
-}
-
-TensorBuffer buffer(const Shape& shape, DType dtype) {
-  return TensorBuffer(shape, dtype);
-}
-
-TensorBuffer buffer(const Shape& shape, DType dtype, const Values& values) {
-  return TensorBuffer(values.toTensor("buffer", {}, &shape, dtype));
 }
 
 }  // namespace pentad

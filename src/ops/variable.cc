@@ -9,9 +9,10 @@
 namespace pentad {
 namespace {
 
-/// A tensor that no tape has seen, and that no other variable holds.
-Tensor detach(const Tensor& value) {
-  return runtime::alias(value, value.dtype(), value.shape());
+template <typename State>
+State& checked(const std::shared_ptr<State>& state) {
+  if (!state) fail("variable", "the handle was moved from");
+  return *state;
 }
 
 }  // namespace
@@ -34,11 +35,11 @@ Variable::Variable(const Tensor& initialValue, bool trainable, std::string name)
   state_->dtype = initialValue.dtype();
   state_->name = name.empty() ? std::to_string(unnamedCount++) : std::move(name);
   state_->trainable = trainable;
-  state_->value = detach(initialValue);
+  state_->value = ops::detach(initialValue);
 }
 
 Tensor Variable::value() const {
-  std::unique_lock lock(state_->mutex);
+  std::unique_lock lock(checked(state_).mutex);
   Tensor value = state_->value;
   const uint64_t version = state_->version;
   lock.unlock();
@@ -58,34 +59,34 @@ void Variable::assign(const Tensor& newValue) const {
          pentad::toString(newValue.shape()), name(), pentad::toString(shape()));
   }
   runtime::forbidReplay();
-  Tensor value = detach(newValue);
+  Tensor value = ops::detach(newValue);
   const std::lock_guard lock(state_->mutex);
   std::swap(state_->value, value);
   ++state_->version;
 }
 
 const Shape& Variable::shape() const {
-  return state_->shape;
+  return checked(state_).shape;
 }
 
 DType Variable::dtype() const {
-  return state_->dtype;
+  return checked(state_).dtype;
 }
 
 int64_t Variable::size() const {
-  return product(state_->shape);
+  return product(checked(state_).shape);
 }
 
 const std::string& Variable::name() const {
-  return state_->name;
+  return checked(state_).name;
 }
 
 bool Variable::trainable() const {
-  return state_->trainable;
+  return checked(state_).trainable;
 }
 
 void Variable::setTrainable(bool trainable) const {
-  state_->trainable = trainable;
+  checked(state_).trainable = trainable;
 }
 
 Variable variable(const Tensor& initialValue, bool trainable, std::string name, std::optional<DType> dtype) {

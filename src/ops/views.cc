@@ -13,13 +13,6 @@ using namespace ops;
 
 namespace {
 
-Shape shapeFrom(std::string_view name, const Tensor& lengths) {
-  checkRank("broadcastArgs", name, lengths, 1);
-  checkDType("broadcastArgs", name, lengths, DType::Int32);
-  const std::span<const int32_t> values = runtime::hostValues<int32_t>(lengths);
-  return {values.begin(), values.end()};
-}
-
 void checkBlocks(std::string_view op, const Tensor& x, const std::vector<int64_t>& blockShape,
                  const Paddings& margins) {
   checkDefined(op, "x", x);
@@ -167,7 +160,8 @@ Tensor broadcastTo(const Tensor& x, const Shape& shape) {
 }
 
 Tensor broadcastArgs(const Tensor& s0, const Tensor& s1) {
-  return tensor(broadcastShapes("broadcastArgs", shapeFrom("s0", s0), shapeFrom("s1", s1)));
+  constexpr std::string_view kOp = "broadcastArgs";
+  return tensor(broadcastShapes(kOp, readShape(kOp, "s0", s0), readShape(kOp, "s1", s1)));
 }
 
 Tensor tile(const Tensor& x, const std::vector<int64_t>& reps) {

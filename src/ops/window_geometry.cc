@@ -1,15 +1,11 @@
 #include "ops/window_geometry.h"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
-#include "ops/operands.h"
-#include "pentad/creation.h"
+#include "ops/lowering.h"
 #include "pentad/elementwise.h"
-#include "pentad/indexing.h"
 #include "pentad/movement.h"
-#include "pentad/reductions.h"
 
 namespace pentad {
 namespace {
@@ -50,11 +46,6 @@ void checkPerAxis(std::string_view op, std::string_view name, const PerAxis& val
 
 int64_t spanOf(const ir::WindowAxis& axis) {
   return (axis.taps - 1) * axis.dilation + 1;
-}
-
-/// How many cells of the padded input run from the first tap of the first window to the last of the last.
-int64_t reachOf(const ir::WindowAxis& axis) {
-  return (axis.output - 1) * axis.stride + spanOf(axis);
 }
 
 int64_t divide(int64_t value, int64_t divisor, Rounding rounding) {
@@ -101,53 +92,37 @@ Tensor moveAxis(const Tensor& x, int from, int to) {
   return transpose(x, perm);
 }
 
-/// [batch, input..., channels] -> [batch, outputs, taps, channels], with zeros for padding.
-Tensor patches(std::string_view op, Tensor x, int64_t batch, int64_t channels, ir::Window window) {
-  Shape result{batch, ir::outputPixels(window), ir::tapCount(window), channels};
-  if (checkedSize(op, result) == 0) return zeros(result, x.dtype());
-  for (int axis = 0; axis < kMaxSpatialAxes; ++axis) {
-    if (isMostlyPadding(window[axis])) x = layTapsSideBySide(op, x, batch, channels, window, axis);
-  }
-  Shape shape{batch};
-  Paddings paddings{{0, 0}};
-  for (const ir::WindowAxis& axis : window) {
-    shape.push_back(axis.input);
-    paddings.emplace_back(axis.padBefore, std::max<int64_t>(reachOf(axis) - axis.padBefore - axis.input, 0));
-  }
-  shape.push_back(channels);
-  paddings.emplace_back(0, 0);
-  const Tensor padded = pad(withShape(x, shape), paddings);
-
-  const ir::Strides steps = contiguousStrides(padded.shape());
-  View walk{{batch}, {steps[0]}};
-  const auto addAxis = [&](int64_t length, int64_t stride) {
-    walk.dims.push_back(length);
-    walk.strides.push_back(length > 1 ? stride : 0);
-  };
-  for (int i = 0; i < kMaxSpatialAxes; ++i) addAxis(window[i].output, window[i].stride * steps[i + 1]);
-  for (int i = 0; i < kMaxSpatialAxes; ++i) addAxis(window[i].taps, window[i].dilation * steps[i + 1]);
-  addAxis(channels, 1);
-  return view(op, padded, std::move(walk), std::move(result));
-}
-
 }  // namespace
+
+int64_t reachOf(const ir::WindowAxis& axis) {
+  return (axis.output - 1) * axis.stride + spanOf(axis);
+}
 
 bool isMostlyPadding(const ir::WindowAxis& axis) {
   return std::max(reachOf(axis), axis.padBefore) / 4 > axis.input + axis.output * axis.taps;
 }
 
-Tensor layTapsSideBySide(std::string_view op, const Tensor& x, int64_t batch, int64_t channels,
-                         ir::Window& window, int axis) {
-  const ir::WindowAxis old = window[axis];
-  const int64_t count = old.output * old.taps;
-  ir::Indexing picks{op, 1, batch, {old.input}, count, channels, /*skipsBadIndices=*/true};
+Tensor gatherTaps(std::string_view op, const Tensor& x, int64_t batch, int64_t channels, ir::Window& window,
+                  int axis, const Tensor& positions) {
+  const int64_t count = positions.size();
+  const int64_t taps = positions.shape()[1];
+  ir::Indexing picks{op, 1, batch, {window[axis].input}, count, channels, /*skipsBadIndices=*/true};
   for (int other = 0; other < kMaxSpatialAxes; ++other) {
     if (other != axis) (other < axis ? picks.outer : picks.inner) *= window[other].input;
   }
-  const Tensor starts = iota(op, {old.output, 1}) * integer(old.stride) - integer(old.padBefore);
-  const Tensor positions = starts + iota(op, {old.taps}) * integer(old.dilation);
-  window[axis] = {.input = count, .output = old.output, .taps = old.taps, .stride = old.taps};
+  window[axis] = {.input = count, .output = window[axis].output, .taps = taps, .stride = taps};
   return gatherFrom(x, positions, picks, {picks.outer, count, picks.inner});
+}
+
+Tensor windowStarts(std::string_view op, const ir::WindowAxis& axis) {
+  return iota(op, {axis.output, 1}) * integer(axis.stride) - integer(axis.padBefore);
+}
+
+Tensor layTapsSideBySide(std::string_view op, const Tensor& x, int64_t batch, int64_t channels,
+                         ir::Window& window, int axis) {
+  const ir::WindowAxis old = window[axis];
+  const Tensor positions = windowStarts(op, old) + iota(op, {old.taps}) * integer(old.dilation);
+  return gatherTaps(op, x, batch, channels, window, axis, positions);
 }
 
 WindowGeometry::WindowGeometry(std::string_view op, int axes, const Shape& input, const PerAxis& taps,
@@ -211,33 +186,10 @@ Tensor WindowGeometry::checkedOutput(std::string_view name, const Tensor& dy, in
 }
 
 Tensor WindowGeometry::elementPositions(const Tensor& pixels, bool includeBatch) const {
+  if (pixels.size() == 0) return pixels;
   Tensor positions = pixels * integer(channels) + iota(op, {channels});
   if (includeBatch) positions += iota(op, {batch, 1, 1}) * integer(ir::inputPixels(window) * channels);
   return where(pixels < integer(0), pixels, positions);
-}
-
-WindowMaximum::WindowMaximum(const WindowGeometry& geometry, const Tensor& x, const Tensor& weights)
-    : op_(geometry.op) {
-  const ir::Window& window = geometry.window;
-  const double lowest = x.dtype() == DType::Int32 ? INT32_MIN : -std::numeric_limits<double>::infinity();
-  // Counting pixels from one tells them from the zeros of padding.
-  tapPixels_ = patches(op_, iota(op_, {ir::inputPixels(window)}) + integer(1), 1, 1, window) - integer(1);
-  Tensor values = patches(op_, x, geometry.batch, geometry.channels, window);
-  if (weights.defined()) values += withShape(weights, {ir::tapCount(window), geometry.channels});
-  candidates_ = where(tapPixels_ < integer(0), constant(lowest, x.dtype()), values);
-}
-
-Tensor WindowMaximum::values() const {
-  return max(candidates_, 2);
-}
-
-WindowMaximum::Winners WindowMaximum::winners() const {
-  // Padding can tie with a value, so argMax of the candidates themselves would not do.
-  const Tensor wins = candidates_ == max(candidates_, 2, true) && tapPixels_ >= integer(0);
-  const Tensor taps = argMax(cast(wins, DType::Int32), 2);
-  const Tensor firstTaps = iota(op_, {tapPixels_.shape()[1], 1}) * integer(tapPixels_.shape()[2]);
-  const Tensor pixels = gather(flatten(tapPixels_), firstTaps + taps);
-  return {where(pixels < integer(0), pixels, taps), pixels};
 }
 
 }  // namespace ops

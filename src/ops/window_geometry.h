@@ -9,11 +9,21 @@
 
 namespace pentad::ops {
 
+/// How many cells of the padded input run from the first tap of the first window to the last of the last.
+int64_t reachOf(const ir::WindowAxis& axis);
+
 /// Whether a huge stride or dilation makes the padded input far longer than all that the windows read of it.
 bool isMostlyPadding(const ir::WindowAxis& axis);
 
-/// Copies what each window reads along one axis of x, [batch, input..., channels], with zeros for padding,
-/// and changes `window` to read the same values from the copy.
+/// Copies the cells at the [outputs, taps] `positions` along one axis of x, [batch, input..., channels], with
+/// zeros for those outside it, and changes `window` to read each row of them as one window.
+Tensor gatherTaps(std::string_view op, const Tensor& x, int64_t batch, int64_t channels, ir::Window& window,
+                  int axis, const Tensor& positions);
+
+/// int32 [outputs, 1]: where each window begins in the input.
+Tensor windowStarts(std::string_view op, const ir::WindowAxis& axis);
+
+/// gatherTaps of what each window reads, so that `window` reads the same values from the copy.
 Tensor layTapsSideBySide(std::string_view op, const Tensor& x, int64_t batch, int64_t channels,
                          ir::Window& window, int axis);
 
@@ -42,28 +52,6 @@ struct WindowGeometry {
   bool batched, channelsFirst;
   int64_t batch, channels;
   ir::Window window;
-};
-
-/// The largest value of each window, plus a weight for each tap and channel if there are any, built from
-/// views and reductions. It serves what the Pool primitive cannot: weights, and exact integers.
-class WindowMaximum {
- public:
-  /// x is float32 or int32, with channels last.
-  WindowMaximum(const WindowGeometry& geometry, const Tensor& x, const Tensor& weights = {});
-
-  /// [batch, outputs, channels], as are the winners.
-  Tensor values() const;
-
-  /// The first tap with that value and the input pixel that it reads, or -1 for a window of padding alone.
-  struct Winners {
-    Tensor taps, pixels;
-  };
-  Winners winners() const;
-
- private:
-  std::string_view op_;
-  Tensor tapPixels_;   ///< [1, outputs, taps, 1], with -1 for padding.
-  Tensor candidates_;  ///< [batch, outputs, taps, channels].
 };
 
 }  // namespace pentad::ops

@@ -205,7 +205,7 @@ TEST(Strings, MakeNGrams) {
               tensor({"< a b c >", "< d >"}));
   expectError([&] { string::stringNGrams(words, ints({0, 5}), {}); }, "must be in [0, 4]");
   expectError([&] { string::stringNGrams(words, splits, {.nGramWidths = {1 << 30}, .padWidth = -1}); },
-              "all n-grams");
+              "stringNGrams: the result's strings are past the limit");
 }
 
 TEST(Strings, Split) {
