@@ -9,7 +9,8 @@ set(PENTAD_TEST_OPTIMIZATION -Og CACHE STRING "The compiler's optimisation flag 
 target_compile_options(pentad_test_support PUBLIC ${PENTAD_TEST_OPTIMIZATION})
 # main.cc must see the same list of SIMD targets as the kernels.
 target_compile_definitions(pentad_test_support PRIVATE $<TARGET_PROPERTY:pentad_cpu,INTERFACE_COMPILE_DEFINITIONS>)
-set(everyTargetSuites ops autograd)
+# The cpu suite chooses each target itself.
+set(everyTargetSuites ops autograd runtime)
 
 # Each folder of *_test.cc files is one program, named <folder>_test.
 file(GLOB testFiles CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
@@ -17,6 +18,10 @@ list(TRANSFORM testFiles REPLACE "/.*" "" OUTPUT_VARIABLE suites)
 list(REMOVE_DUPLICATES suites)
 if(NOT PENTAD_BUILD_GPU)
   list(REMOVE_ITEM suites gpu vulkan)
+endif()
+# The memory suite caps the address space, which sanitizers need far more of, and which only Linux enforces.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  list(REMOVE_ITEM suites memory)
 endif()
 foreach(suite ${suites})
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cc)
