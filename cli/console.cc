@@ -6,19 +6,12 @@
 #include <cstdio>
 #include <system_error>
 
+#include "io/strings.h"
+
 namespace pentad::cli {
 namespace {
 
 constexpr size_t kBarWidth = 30;
-
-std::string printable(std::string_view text) {
-  std::string result;
-  for (char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    code < ' ' || code == 0x7f ? result += formatText("\\x{:02x}", code) : result += letter;
-  }
-  return result;
-}
 
 }  // namespace
 
@@ -28,11 +21,11 @@ void write(std::string_view text) {
 }
 
 void writeLine(std::string_view text) {
-  write(printable(text) + '\n');
+  write(io::printable(text) + '\n');
 }
 
 void printError(std::string_view message) {
-  std::fprintf(stderr, "pentad: %s\n", printable(message).c_str());
+  std::fprintf(stderr, "pentad: %s\n", io::printable(message).c_str());
 }
 
 ProgressBar::ProgressBar(size_t total) : total_(total), isTerminal_(isatty(STDERR_FILENO) != 0) {}

@@ -5,6 +5,7 @@
 
 #include "io/errors.h"
 #include "io/files.h"
+#include "io/strings.h"
 #include "pentad/codecs.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
@@ -21,6 +22,8 @@ namespace fs = std::filesystem;
 
 /// What a made-up input has along a free axis other than the batch.
 constexpr int64_t kFreeLength = 256;
+/// A model's word alone makes up no more values than this, for all its inputs together.
+constexpr int64_t kMaxGuessedElements = 1 << 26;
 
 constexpr std::string_view kExtensions[] = {".npy", ".json", ".jpg", ".jpeg",
                                             ".png", ".gif",  ".bmp", ".webp"};
@@ -62,9 +65,7 @@ std::map<std::string, std::string> assignToInputs(const Model& model,
 std::vector<fs::path> filesIn(const std::string& folder) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    std::string extension = entry.path().extension();
-    for (char& letter : extension)
-      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const std::string extension = io::toLowerCase(entry.path().extension());
     const bool isKnown =
         std::find(std::begin(kExtensions), std::end(kExtensions), extension) != std::end(kExtensions);
     if (isKnown && !entry.is_directory() && !entry.path().filename().string().starts_with('.'))
@@ -130,18 +131,15 @@ Tensor adapt(Tensor x, const TensorInfo& input) {
   return whole.data<double>() == x.data<double>() ? whole : x;
 }
 
-/// Files are told apart by their contents, since their names often mislead.
+bool startsAsJsonList(std::string_view text) {
+  constexpr std::string_view kSpacesAndByteOrderMarks(" \t\r\n\xef\xbb\xbf\xfe\xff\0", 10);
+  const size_t first = text.find_first_not_of(kSpacesAndByteOrderMarks);
+  return first < text.size() && text[first] == '[';
+}
+
 Tensor readInput(const std::string& path, const TensorInfo& input, const InputOptions& options) {
-  const bool isNamedJson = path.ends_with(".json");
-  const std::string text = io::readFile(path, isNamedJson ? kMaxJsonBytes : INT64_MAX);
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(text));
-  return io::attributeErrors(path, [&] {
-    if (text.starts_with("\x93NUMPY") || path.ends_with(".npy")) return adapt(decodeNpy(bytes), input);
-    const size_t first = text.find_first_not_of(std::string_view(" \t\r\n\xef\xbb\xbf\xfe\xff\0", 10));
-    if (isNamedJson || (first < text.size() && text[first] == '['))
-      return adapt(decodeJsonTensor(text, input.dtype), input);
-    return readImage(bytes, input, options);
-  });
+  const std::string contents = io::readFile(path, path.ends_with(".json") ? kMaxJsonBytes : INT64_MAX);
+  return decodeInput(path, contents, input, options);
 }
 
 Shape parseShape(const std::string& lengths) {
@@ -153,10 +151,16 @@ Shape parseShape(const std::string& lengths) {
   }
 }
 
-Shape defaultShape(const TensorInfo& input) {
+/// Adds its size to `guessedElements`.
+Shape guessShape(const TensorInfo& input, int64_t& guessedElements) {
   Shape shape = input.shape.value_or(Shape());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] < 0) shape[axis] = axis == 0 ? 1 : axis == 3 ? 3 : kFreeLength;
+  }
+  const std::string name = formatText("input '{}'", input.name);
+  guessedElements += checkedSize(name, shape);
+  if (guessedElements > kMaxGuessedElements) {
+    fail(name, "shape {} is too large to make up unasked; --shape asks for it", toString(shape));
   }
   return shape;
 }
@@ -181,6 +185,18 @@ std::vector<Example> listExamples(const Model& model, const InputOptions& option
   return examples;
 }
 
+Tensor decodeInput(const std::string& path, std::string_view contents, const TensorInfo& input,
+                   const InputOptions& options) {
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(contents));
+  return io::attributeErrors(path, [&] {
+    if (contents.starts_with("\x93NUMPY") || path.ends_with(".npy")) return adapt(decodeNpy(bytes), input);
+    if (path.ends_with(".json") || startsAsJsonList(contents)) {
+      return adapt(decodeJsonTensor(contents, input.dtype), input);
+    }
+    return readImage(bytes, input, options);
+  });
+}
+
 NamedTensors readInputs(const Model& model, const InputFiles& files, const InputOptions& options) {
   NamedTensors inputs;
   for (const auto& [name, path] : files) inputs[name] = readInput(path, inputNamed(model, name), options);
@@ -195,9 +211,11 @@ NamedTensors completeInputs(const Model& model, NamedTensors given, const InputO
       fail("--shape", "the model has no input named '{}'", name);
     }
   }
+  int64_t guessedElements = 0;
   for (const TensorInfo& input : model.inputs()) {
     if (given.contains(input.name)) continue;
-    const Shape shape = shapes.contains(input.name) ? parseShape(shapes.at(input.name)) : defaultShape(input);
+    const Shape shape =
+        shapes.contains(input.name) ? parseShape(shapes.at(input.name)) : guessShape(input, guessedElements);
     const DType dtype = input.dtype.value_or(DType::Float32);
     // Integers may be indices, of which only zero is sure to be valid.
     given[input.name] = dtype == DType::Float32 ? randomUniform(shape, 0, 1, dtype, 1) : zeros(shape, dtype);

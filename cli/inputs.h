@@ -18,6 +18,11 @@ struct Example {
 /// One example, or with folders one for each file. The files of several folders pair up in order of name.
 std::vector<Example> listExamples(const Model& model, const InputOptions& options);
 
+/// A file's contents as a value for `input`. Files are told apart by their contents, since names often
+/// mislead.
+Tensor decodeInput(const std::string& path, std::string_view contents, const TensorInfo& input,
+                   const InputOptions& options);
+
 NamedTensors readInputs(const Model& model, const InputFiles& files, const InputOptions& options);
 
 /// `given`, with made-up values for the model's other inputs.

@@ -110,8 +110,10 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return pentad::cli::dispatch(argc, argv);
+  } catch (const std::bad_alloc&) {
+    pentad::cli::printError("out of memory");
   } catch (const std::exception& error) {
     pentad::cli::printError(error.what());
-    return pentad::cli::kFailure;
   }
+  return pentad::cli::kFailure;
 }

@@ -1,5 +1,5 @@
 #include <cctype>
-#include <set>
+#include <map>
 
 #include "console.h"
 #include "inputs.h"
@@ -16,8 +16,8 @@ namespace {
 
 constexpr size_t kMaxStemLength = 200;
 
-/// A file name for an output that stays in its folder and is not among those taken.
-std::string stemFor(std::string name, std::set<std::string>& taken) {
+/// A file name for an output that stays in its folder and is new. `uses` counts how often each was wanted.
+std::string stemFor(std::string name, std::map<std::string, int>& uses) {
   if (name.ends_with(":0")) name.resize(name.size() - 2);
   name.resize(std::min(name.size(), kMaxStemLength));
   for (char& letter : name) {
@@ -25,9 +25,8 @@ std::string stemFor(std::string name, std::set<std::string>& taken) {
     if (code < 0x80 && std::isalnum(code) == 0 && letter != '-') letter = '_';
   }
   if (name.empty()) name = "output";
-  std::string stem = name;
-  for (int copy = 2; !taken.insert(stem).second; ++copy) stem = formatText("{}-{}", name, copy);
-  return stem;
+  while (++uses[name] > 1) name += formatText("-{}", uses[name]);
+  return name;
 }
 
 /// The pixels of an output shaped [1, height, width, 1, 3 or 4], or with its channels first. Else undefined.
@@ -48,9 +47,9 @@ Tensor pixelsOf(const Tensor& output, const InputOptions& options) {
 std::vector<std::string> writeOutputs(const NamedTensors& outputs, const std::string& folder,
                                       const InputOptions& options) {
   std::vector<std::string> written;
-  std::set<std::string> taken;
+  std::map<std::string, int> uses;
   for (const auto& [name, value] : outputs) {
-    const std::string stem = formatText("{}/{}", folder, stemFor(name, taken));
+    const std::string stem = formatText("{}/{}", folder, stemFor(name, uses));
     io::writeFile(written.emplace_back(stem + ".npy"), encodeNpy(value));
     const Tensor pixels = pixelsOf(value, options);
     if (pixels.defined()) io::writeFile(written.emplace_back(stem + ".png"), encodePng(pixels));

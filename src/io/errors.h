@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <string_view>
 
 #include "base/text.h"
@@ -8,13 +9,17 @@
 namespace pentad::io {
 
 /// Calls `work`, and leads any Error from it with `source`, such as a file's name, unless that leads already.
+/// A failed allocation becomes such an Error too.
 template <typename Work>
 auto attributeErrors(std::string_view source, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with(source)) throw;
-    fail(source, "{}", error.what());
+    const std::string_view message = error.what();
+    if (message.starts_with(source) && message.substr(source.size()).starts_with(": ")) throw;
+    fail(source, "{}", message);
+  } catch (const std::bad_alloc&) {
+    fail(source, "out of memory");
   }
 }
 

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/text.h"
+#include "io/errors.h"
 
 namespace pentad::io {
 namespace {
@@ -28,15 +29,6 @@ using File = std::unique_ptr<std::FILE, FileCloser>;
 bool isInside(const fs::path& file, const fs::path& folder) {
   return !folder.empty() &&
          std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
-}
-
-template <typename Text>
-std::string convertToUtf8(std::string_view source, Text text) {
-  try {
-    return fs::path(text).string();
-  } catch (const fs::filesystem_error&) {
-    fail(source, "the text is not valid Unicode");
-  }
 }
 
 }  // namespace
@@ -66,7 +58,7 @@ void readFilePart(const std::string& path, int64_t offset, std::span<std::byte> 
 std::string readFile(const std::string& path, int64_t maxBytes) {
   const int64_t size = fileSize(path);
   if (size > maxBytes) fail(path, "the file has {} bytes, and the limit is {}", size, maxBytes);
-  std::string bytes(size, '\0');
+  std::string bytes = attributeErrors(path, [&] { return std::string(size, '\0'); });
   readFilePart(path, 0, std::as_writable_bytes(std::span(bytes)));
   return bytes;
 }
@@ -136,14 +128,6 @@ std::string pathBeside(const std::string& owner, std::string_view relative) {
     fail(owner, "the shard '{}' is a link that leaves the model's folder", relative);
   }
   return path;
-}
-
-std::string toUtf8(std::string_view source, std::u16string_view text) {
-  return convertToUtf8(source, text);
-}
-
-std::string toUtf8(std::string_view source, std::u32string_view text) {
-  return convertToUtf8(source, text);
 }
 
 }  // namespace pentad::io

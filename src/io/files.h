@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/function_ref.h"
 
@@ -41,9 +40,5 @@ bool isFolder(const std::string& path);
 
 /// The path of a file that the file `owner` refers to. Throws if it lies outside the owner's folder.
 std::string pathBeside(const std::string& owner, std::string_view relative);
-
-/// `source` leads the error for text that is not valid Unicode.
-std::string toUtf8(std::string_view source, std::u16string_view text);
-std::string toUtf8(std::string_view source, std::u32string_view text);
 
 }  // namespace pentad::io

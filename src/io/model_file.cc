@@ -11,31 +11,15 @@ namespace {
 
 constexpr std::string_view kWeightsFile = "weights.bin";
 
-/// Parses UTF-8, or the UTF-16 with a byte-order mark that Windows's tools save.
-Json parseFileText(std::string_view source, std::string_view text) {
-  if (std::ssize(text) > kMaxJsonBytes) {
-    fail(source, "the JSON has {} bytes, and the limit is {}", text.size(), kMaxJsonBytes);
-  }
-  const bool isBigEndian = text.starts_with("\xfe\xff");
-  if (!isBigEndian && !text.starts_with("\xff\xfe")) return parseJson(source, text);
-  std::u16string units;
-  for (size_t index = 2; index + 1 < text.size(); index += 2) {
-    const auto first = static_cast<uint8_t>(text[index]);
-    const auto second = static_cast<uint8_t>(text[index + 1]);
-    units.push_back(isBigEndian ? first << 8 | second : second << 8 | first);
-  }
-  return parseJson(source, toUtf8(source, units));
-}
-
 }  // namespace
 
-struct ModelFile::Document {
-  Json json;
+struct ModelFile::Document : JsonDocument {
+  using JsonDocument::JsonDocument;
 };
 
 ModelFile::ModelFile(std::string_view source, std::string_view text)
-    : document_(std::make_unique<Document>(Document{parseFileText(source, text)})) {
-  Json& json = document_->json;
+    : document_(std::make_unique<Document>(source, text)) {
+  Json& json = document_->root;
   // What Keras's to_json and TF.js's toJSON give: a topology without weights.
   if (json.contains("class_name")) json = Json::object({{"modelTopology", std::move(json)}});
   const Json& topology = member(json, "modelTopology");
@@ -44,13 +28,13 @@ ModelFile::ModelFile(std::string_view source, std::string_view text)
 
   format_ = ModelFormat::Layers;
   kerasVersion_ = textOf(member(topology, "keras_version"));
-  attributeErrors(source, [&] { keras::normalize(json); });
+  keras::normalize(json);
 }
 
 ModelFile::~ModelFile() = default;
 
 Config ModelFile::root() const {
-  return {&document_->json, "model"};
+  return {&document_->root, "model"};
 }
 
 void ModelFile::save(const std::string& folder, const std::vector<Weight>& weights) const {
@@ -58,15 +42,14 @@ void ModelFile::save(const std::string& folder, const std::vector<Weight>& weigh
   for (const auto& [name, value] : weights) {
     specs.push_back({{"name", name}, {"shape", value.shape()}, {"dtype", toString(value.dtype())}});
   }
-  Json json = document_->json;
+  Json json = document_->root;
   json["weightsManifest"] =
       Json::array({{{"paths", Json::array({kWeightsFile})}, {"weights", std::move(specs)}}});
   if (format_ == ModelFormat::Layers) {
     Json& topology = json["modelTopology"];
     topology = {{"keras_version", kerasVersion_}, {"model_config", std::move(topology)}};
   }
-  // Rewriting a name can split a character.
-  const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string text = toText(json);
 
   StagedFile shard(formatText("{}/{}", folder, kWeightsFile), [&](ByteSink write) {
     for (const Weight& weight : weights) writeWeight(weight.value, write);
@@ -83,21 +66,17 @@ std::string modelJsonPath(const std::string& path) {
 
 }  // namespace io
 
-Tensor decodeJsonTensor(std::string_view text, std::optional<DType> dtype) {
-  const io::Json json = io::parseFileText("decodeJsonTensor", text);
-  return Config(&json, "decodeJsonTensor").tensor(dtype);
-}
-
 std::map<std::string, Tensor> loadWeights(const std::string& path) {
   const std::string file = io::modelJsonPath(path);
-  const io::Json json = io::parseFileText(file, io::readFile(file, kMaxJsonBytes));
-  const Config root(&json, "weightsManifest");
-  const Config manifest = root.isList() ? root : root["weightsManifest"];
-  if (!manifest.isList()) fail(file, "the file has no weights manifest");
-  io::StoredWeights stored = io::attributeErrors(file, [&] { return io::readWeights(manifest, file); });
-  std::map<std::string, Tensor> weights;
-  for (auto& [name, value] : stored.weights) weights.emplace(std::move(name), std::move(value));
-  return weights;
+  return io::attributeErrors(file, [&] {
+    const io::JsonDocument document(file, io::readFile(file, kMaxJsonBytes));
+    const Config root(&document.root, "weightsManifest");
+    const Config manifest = root.isList() ? root : root["weightsManifest"];
+    if (!manifest.isList()) fail(file, "the file has no weights manifest");
+    std::map<std::string, Tensor> weights;
+    for (auto& [name, value] : io::readWeights(manifest, file).weights) weights.emplace(name, value);
+    return weights;
+  });
 }
 
 }  // namespace pentad

@@ -13,7 +13,7 @@ namespace pentad::io {
 /// A parsed model.json, with a layers model brought to the dialect of keras/keras.h.
 class ModelFile {
  public:
-  /// `source` leads any error.
+  /// `source` names the file in errors.
   ModelFile(std::string_view source, std::string_view text);
   ~ModelFile();
 

@@ -3,8 +3,9 @@
 #include <charconv>
 
 #include "base/text.h"
-#include "io/files.h"
+#include "io/errors.h"
 #include "io/numbers.h"
+#include "io/strings.h"
 #include "pentad/tensor_files.h"
 #include "runtime/apply.h"
 
@@ -108,6 +109,7 @@ Tensor decodeElements(const Header& header, std::span<const std::byte> data) {
                              [&](Word* words) { io::decodeNumbers(kOp, type, data, words); });
   }
   std::vector<std::string> strings;
+  strings.reserve(data.size() / type.bytes);
   for (; !data.empty(); data = data.subspan(type.bytes)) {
     const std::span<const std::byte> element = data.first(type.bytes);
     strings.push_back(type.kind == 'S' ? unpadded<std::string>(element)
@@ -130,6 +132,14 @@ std::vector<std::byte> encodeHeader(std::string_view descr, const Shape& shape) 
   header += dictionary;
   const auto bytes = std::as_bytes(std::span(header));
   return {bytes.begin(), bytes.end()};
+}
+
+std::vector<std::byte> encodeNumbers(const Tensor& x) {
+  constexpr std::string_view kDescrByDType[] = {"<f4", "<i4", "|b1", "<c8"};
+  std::vector<std::byte> file = encodeHeader(kDescrByDType[static_cast<int>(x.dtype())], x.shape());
+  file.resize(file.size() + x.byteSize());
+  x.copyTo(std::span(file).last(x.byteSize()));
+  return file;
 }
 
 std::vector<std::byte> encodeStrings(const Tensor& x) {
@@ -163,17 +173,15 @@ Tensor decodeNpy(std::span<const std::byte> file) {
     fail(kOp, "the file is short: shape {} needs {} bytes, but there are {}", toString(header.shape), needed,
          data.size());
   }
-  if (!header.isFortranOrder && !header.isBigEndian) return decodeElements(header, data.first(needed));
-  return decodeElements(header, inNativeLayout(header, data.first(needed)));
+  return io::attributeErrors(kOp, [&] {
+    if (!header.isFortranOrder && !header.isBigEndian) return decodeElements(header, data.first(needed));
+    return decodeElements(header, inNativeLayout(header, data.first(needed)));
+  });
 }
 
 std::vector<std::byte> encodeNpy(const Tensor& x) {
-  if (x.dtype() == DType::String) return encodeStrings(x);
-  constexpr std::string_view kDescrByDType[] = {"<f4", "<i4", "|b1", "<c8"};
-  std::vector<std::byte> file = encodeHeader(kDescrByDType[static_cast<int>(x.dtype())], x.shape());
-  file.resize(file.size() + x.byteSize());
-  x.copyTo(std::span(file).last(x.byteSize()));
-  return file;
+  return io::attributeErrors(
+      "encodeNpy", [&] { return x.dtype() == DType::String ? encodeStrings(x) : encodeNumbers(x); });
 }
 
 }  // namespace pentad

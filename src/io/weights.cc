@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <set>
 
 #include "base/parallel.h"
 #include "base/text.h"
@@ -16,17 +17,15 @@ namespace {
 
 /// Converted weights pass through a buffer that stays in the cache.
 constexpr int64_t kChunkBytes = 64 << 10;
+constexpr int64_t kTypicalStringBytes = 32;
 
 /// Shards, or a piece of memory, as one run of bytes.
 class Shards {
  public:
   explicit Shards(std::span<const std::byte> memory) : memory_(memory), ends_{std::ssize(memory)} {}
 
-  Shards(const Config& paths, const std::string& manifestPath) {
-    for (const Config& path : paths.items()) {
-      paths_.push_back(pathBeside(manifestPath, path.text()));
-      ends_.push_back(size() + fileSize(paths_.back()));
-    }
+  explicit Shards(std::vector<std::string> paths) : paths_(std::move(paths)) {
+    for (const std::string& path : paths_) ends_.push_back(size() + fileSize(path));
   }
 
   int64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
@@ -120,7 +119,7 @@ Word dequantize(const Entry& entry, int level) {
 }
 
 void decodeChunk(const Entry& entry, std::span<const std::byte> bytes, Word* words) {
-  if (!entry.isScaled) return decodeNumbers("weights", entry.stored, bytes, words);
+  if (!entry.isScaled) return decodeNumbers("data", entry.stored, bytes, words);
   if (entry.stored.bytes == 2) {
     return convertEach<uint16_t>(bytes, words, [&](uint16_t level) { return dequantize(entry, level); });
   }
@@ -130,7 +129,7 @@ void decodeChunk(const Entry& entry, std::span<const std::byte> bytes, Word* wor
 }
 
 Tensor readNumbers(const Shards& shards, const Entry& entry) {
-  return runtime::fromHost("weights", entry.dtype, entry.shape, [&](Word* words) {
+  return runtime::fromHost("data", entry.dtype, entry.shape, [&](Word* words) {
     if (entry.stored.isNative()) {
       return shards.read(entry.offset, std::as_writable_bytes(std::span(words, entry.bytes / sizeof(Word))));
     }
@@ -150,10 +149,11 @@ Tensor readStrings(const Shards& shards, const Shape& shape, int64_t& offset) {
   // Bytes from `offset` on, read ahead so that a vocabulary does not take two reads for each word.
   std::string buffer;
   std::string_view ahead;
+  const int64_t readAhead = std::min(kChunkBytes, count * kTypicalStringBytes);
   const auto take = [&](int64_t length) {
     if (length > std::ssize(ahead)) {
       shards.require(offset + length);
-      buffer.resize(std::max(length, std::min(kChunkBytes, shards.size() - offset)));
+      buffer.resize(std::max(length, std::min(readAhead, shards.size() - offset)));
       shards.read(offset, std::as_writable_bytes(std::span(buffer)));
       ahead = buffer;
     }
@@ -169,13 +169,17 @@ Tensor readStrings(const Shards& shards, const Shape& shape, int64_t& offset) {
   return Tensor::fromStrings(std::move(strings), shape);
 }
 
+std::string describe(const Weight& weight) {
+  return formatText("weight '{}'", weight.name);
+}
+
 /// Appends a group's weights, which start at `offset`, and returns where they end.
 int64_t readGroup(const Config& group, const Shards& shards, int64_t offset, std::vector<Weight>& weights) {
   std::vector<Entry> entries;
   for (const Config& spec : group["weights"].items()) {
     Weight weight{std::string(spec["name"].text())};
     const bool isWanted = spec["group"].text("model") != "optimizer";
-    attributeErrors(formatText("weight '{}'", weight.name), [&] {
+    attributeErrors(describe(weight), [&] {
       Entry entry{weights.size(), spec["shape"].integers()};
       if (spec["dtype"].text("") == "string") {
         weight.value = readStrings(shards, entry.shape, offset);
@@ -190,7 +194,8 @@ int64_t readGroup(const Config& group, const Shards& shards, int64_t offset, std
   }
   shards.require(offset);
   parallelFor(std::ssize(entries), [&](int64_t index) {
-    weights[entries[index].index].value = readNumbers(shards, entries[index]);
+    Weight& weight = weights[entries[index].index];
+    weight.value = attributeErrors(describe(weight), [&] { return readNumbers(shards, entries[index]); });
   });
   return offset;
 }
@@ -199,8 +204,15 @@ int64_t readGroup(const Config& group, const Shards& shards, int64_t offset, std
 
 StoredWeights readWeights(const Config& manifest, const std::string& manifestPath) {
   StoredWeights stored;
+  std::set<std::string> listed;
   for (const Config& group : manifest.items()) {
-    const Shards shards(group["paths"], manifestPath);
+    std::vector<std::string> paths;
+    for (const Config& path : group["paths"].items()) {
+      paths.push_back(pathBeside(manifestPath, path.text()));
+      // Otherwise a small manifest could make one shard fill all memory.
+      if (!listed.insert(paths.back()).second) fail(manifestPath, "lists the shard '{}' twice", path.text());
+    }
+    const Shards shards(std::move(paths));
     readGroup(group, shards, 0, stored.weights);
     stored.bytes += shards.size();
   }

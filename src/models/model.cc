@@ -192,20 +192,18 @@ void addWeights(Model::State& state, const io::StoredWeights& stored) {
   }
 }
 
-Model load(const std::string& source, std::string_view json, WeightReader readWeights,
-           std::optional<ModelFormat> format, const LoadOptions& options) {
+Model assemble(const std::string& source, std::string_view json, WeightReader readWeights,
+               std::optional<ModelFormat> format, const LoadOptions& options) {
   const auto state = std::make_shared<Model::State>(source, json);
   const bool isGraph = state->file.format() == ModelFormat::Graph;
   if (format && format != state->file.format()) {
     fail(source, "this is a {} model: load it with {} or loadModel", isGraph ? "graph" : "layers",
          isGraph ? "loadGraphModel" : "loadLayersModel");
   }
-  io::attributeErrors(source, [&] {
-    state->storedBytes = std::ssize(json);
-    addWeights(*state, readWeights(state->file.root()["weightsManifest"]));
-    state->network =
-        (isGraph ? models::makeGraphNetwork : models::makeLayersNetwork)(state->file, state->weightsByName);
-  });
+  state->storedBytes = std::ssize(json);
+  addWeights(*state, readWeights(state->file.root()["weightsManifest"]));
+  const auto makeNetwork = isGraph ? models::makeGraphNetwork : models::makeLayersNetwork;
+  state->network = makeNetwork(state->file, state->weightsByName);
   state->unsupported.assign(state->network->unsupported.begin(), state->network->unsupported.end());
   if (!state->unsupported.empty() && !options.allowUnsupported) {
     fail(source, "the model needs what is not supported: {}", joined(state->unsupported, "; "));
@@ -218,14 +216,17 @@ Model load(const std::string& path, std::optional<ModelFormat> format, const Loa
   if (path.empty()) fail("loadModel", "needs the path of a model.json or of its folder");
   const std::string file = io::modelJsonPath(path);
   const auto readWeights = [&](const Config& manifest) { return io::readWeights(manifest, file); };
-  return load(file, io::readFile(file, kMaxJsonBytes), readWeights, format, options);
+  return io::attributeErrors(
+      file, [&] { return assemble(file, io::readFile(file, kMaxJsonBytes), readWeights, format, options); });
 }
 
 Model load(const ModelArtifacts& artifacts, std::optional<ModelFormat> format, const LoadOptions& options) {
   const auto readWeights = [&](const Config& manifest) {
     return io::readWeights(manifest, artifacts.weightData);
   };
-  return load("model.json", artifacts.modelJson, readWeights, format, options);
+  const std::string name = "model.json";
+  return io::attributeErrors(
+      name, [&] { return assemble(name, artifacts.modelJson, readWeights, format, options); });
 }
 
 }  // namespace

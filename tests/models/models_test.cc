@@ -1,60 +1,16 @@
 // The model API, its files and its refusals. The scripts beside this compare every op and layer with TF.js.
 #include "pentad/model.h"
 
-#include <gmock/gmock.h>
-#include <unistd.h>
-
-#include <filesystem>
 #include <thread>
 
-#include "base/text.h"
-#include "io/files.h"
+#include "models/file_contents.h"
 #include "pentad/pentad.h"
 #include "support/reference.h"
 
-namespace pentad {
+namespace pentad::test {
 namespace {
 
-using namespace std::string_literals;
-using test::expectClose;
-using test::expectEqual;
-using test::expectError;
 using testing::ElementsAre;
-
-std::span<const std::byte> bytesOf(std::string_view text) {
-  return std::as_bytes(std::span(text));
-}
-
-template <typename Number>
-std::string packed(const std::vector<Number>& numbers) {
-  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Number)};
-}
-
-/// Single quotes stand for double ones.
-std::string json(std::string text) {
-  std::replace(text.begin(), text.end(), '\'', '"');
-  return text;
-}
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  const size_t position = text.find(json(std::string(from)));
-  EXPECT_NE(position, std::string::npos) << from;
-  return text.replace(position, from.size(), json(std::string(to)));
-}
-
-Model load(const std::string& text, const std::string& weights = "", const LoadOptions& options = {}) {
-  return loadModel(ModelArtifacts{text, bytesOf(weights)}, options);
-}
-
-std::string graphOf(const std::string& nodes, const std::string& more = "") {
-  return json("{'modelTopology': {'node': [{'name': 'x', 'op': 'Placeholder'}, " + nodes + "]" + more + "}}");
-}
-
-std::string sequenceOf(const std::string& shape, const std::string& layers, const std::string& weights = "") {
-  return json("{'modelTopology': {'class_name': 'Sequential', 'config': [{'class_name': 'InputLayer', " +
-              ("'config': {'name': 'x', 'batch_input_shape': " + shape + "}}, " + layers) +
-              "]}, 'weightsManifest': [{'paths': ['a', 'b.bin'], 'weights': [" + weights + "]}]}");
-}
 
 // Both compute relu(x * w), with w = [[1, 2], [3, -4]] in two shards.
 const std::string kWeights = packed<float>({1, 2, 3, -4});
@@ -71,27 +27,14 @@ const std::string kLayers =
                "{'class_name': 'ReLU', 'config': {'name': 'scores'}}",
                "{'name': 'hidden/kernel', 'shape': [2, 2], 'dtype': 'float32'}");
 
-class ModelFolder : public testing::Test {
+class ModelFiles : public ModelFolder {
  protected:
-  ~ModelFolder() override { std::filesystem::remove_all(root_); }
-
-  std::string write(const std::string& name, std::string_view contents) const {
-    io::writeFile(folder + "/" + name, bytesOf(contents));
-    return folder + "/" + name;
-  }
-
   Model writeAndLoad(const std::string& text) const {
     write("a", kWeights.substr(0, 10));
     write("b.bin", kWeights.substr(10));
     write("model.json", text);
     return loadModel(folder);
   }
-
- private:
-  const std::string root_ = formatText("{}pentad-models-{}", testing::TempDir(), getpid());
-
- protected:
-  const std::string folder = root_ + "/mon modèle";
 };
 
 TEST(Model, RunsByNameWithAnyBatch) {
@@ -128,7 +71,7 @@ TEST(Model, ServesManyThreads) {
   }
 }
 
-TEST_F(ModelFolder, WeightsAreReplacedTrainedAndSaved) {
+TEST_F(ModelFiles, WeightsAreReplacedTrainedAndSaved) {
   const Tensor x = tensor({{1, 0}, {0, 1}});
   const Tensor target = tensor({{2, 3}, {4, 5}});
   for (const std::string& text : {kGraph, kLayers}) {
@@ -200,7 +143,7 @@ TEST(Model, ListsAllThatIsUnsupportedUntilItIsRegistered) {
   EXPECT_EQ(load(replaced(layers, "wobble", "linear"), kWeights).predict(ones({1, 1})).item(), 3);
 }
 
-TEST_F(ModelFolder, HowTheJsonWasSavedDoesNotMatter) {
+TEST_F(ModelFiles, HowTheJsonWasSavedDoesNotMatter) {
   std::string windows;
   std::string utf16 = "\xff\xfe";
   for (char letter : kGraph) {
@@ -216,7 +159,7 @@ TEST_F(ModelFolder, HowTheJsonWasSavedDoesNotMatter) {
   }
 }
 
-TEST_F(ModelFolder, FaultsNameTheFileAndTheCause) {
+TEST_F(ModelFiles, FaultsNameTheFileAndTheCause) {
   write("../outside", kWeights);
   write("short", kWeights.substr(0, 5));
   std::filesystem::create_symlink("../outside", folder + "/link");
@@ -242,6 +185,7 @@ TEST_F(ModelFolder, FaultsNameTheFileAndTheCause) {
       {replaced(kLayers, "hidden/kernel", "hidden/other"), "weight 'hidden/kernel': is not in the weights"},
       {replaced(kLayers, "'units': 2", "'units': 'two'"), "layer 'hidden': units: needs a number"},
       {kGraph.substr(0, 100), "invalid JSON"},
+      {kGraph + "}", "invalid JSON: more text follows"},
       {"[]", "no modelTopology"},
       {std::string(1000, '['), "nested more than"},
   };
@@ -252,30 +196,6 @@ TEST_F(ModelFolder, FaultsNameTheFileAndTheCause) {
   std::filesystem::resize_file(write("huge.json", ""), kMaxJsonBytes + 1);
   expectError([&] { loadModel(folder + "/huge.json"); }, "the limit is");
   expectError([&] { load(kGraph, "abc"); }, "the weight data is short");
-}
-
-TEST(Model, DeepGraphsRunAndEndlessOnesEnd) {
-  constexpr int kDepth = 100'000;
-  std::string chain = "{'name': '0', 'op': 'Neg', 'input': ['x']}";
-  for (int node = 1; node < kDepth; ++node) {
-    chain += formatText(", {{'name': '{}', 'op': 'Identity', 'input': ['{}']}}", node, node - 1);
-  }
-  EXPECT_EQ(load(graphOf(chain)).predict(scalar(2)).item(), -2);
-
-  const std::string call = "'op': 'PartitionedCall', 'input': ['x'], 'attr': {'f': {'func': {'name': 'f'}}}}";
-  const Model recursive = load(graphOf("{'name': 'y', " + call,
-                                       ", 'library': {'function': [{'signature': {'name': 'f', 'inputArg': "
-                                       "[{'name': 'x'}], 'outputArg': [{'name': 'r'}]}, "
-                                       "'ret': {'r': 'again'}, 'nodeDef': [{'name': 'again', " +
-                                           call + "]}]}"));
-  expectError([&] { recursive.predict(scalar(1)); }, "nested more than 32 deep");
-
-  const Model endless =
-      load(graphOf("{'name': 'in', 'op': 'Enter', 'input': ['x']}, {'name': 'head', 'op': 'Merge', 'input': "
-                   "['in', 'next']}, "
-                   "{'name': 'next', 'op': 'NextIteration', 'input': ['head']}, {'name': 'y', 'op': 'Exit', "
-                   "'input': ['head']}"));
-  expectError([&] { endless.predict(scalar(1)); }, "more than 1000000 loop iterations");
 }
 
 TEST(Model, ConstantsMayBeInTheGraph) {
@@ -289,76 +209,5 @@ TEST(Model, ConstantsMayBeInTheGraph) {
   expectEqual(model.predict(tensor({0, 9})), tensor({0.5, 2}));
 }
 
-TEST_F(ModelFolder, WeightsInEveryEncoding) {
-  struct Encoding {
-    std::string spec, bytes;
-    Tensor expected;
-  };
-  const Encoding encodings[] = {
-      {"'dtype': 'float32', 'quantization': {'dtype': 'float16'}", packed<uint16_t>({0xc100, 0x0001, 0x7c00}),
-       tensor({-2.5, 0x1p-24, INFINITY})},
-      {"'dtype': 'float32', 'quantization': {'dtype': 'uint8', 'min': -1, 'scale': 0.5}", "\0\1\xff"s,
-       tensor({-1, -0.5, 126.5})},
-      {"'dtype': 'float32', 'quantization': {'dtype': 'uint16', 'min': 1, 'scale': 2, 'original_dtype': "
-       "'float32'}",
-       packed<uint16_t>({0, 300}), tensor({1, 601})},
-      {"'dtype': 'int32', 'quantization': {'dtype': 'uint8', 'min': -1, 'scale': 0.7}", "\0\1\4"s,
-       tensor({-1, 0, 2}, DType::Int32)},
-      {"'dtype': 'bool'", "\2\0"s, tensor({true, false})},
-      {"'dtype': 'string'", "\2\0\0\0hi\0\0\0\0"s, tensor1d(std::vector<std::string>{"hi", ""})},
-      {"'dtype': 'complex64'", packed<float>({1, 2}), complex(tensor1d({1}), tensor1d({2}))},
-      {"'dtype': 'int32'", "", zeros({0}, DType::Int32)},
-  };
-  // A bare manifest, with a group for each weight.
-  std::string groups;
-  for (size_t index = 0; index < std::size(encodings); ++index) {
-    write(std::to_string(index), encodings[index].bytes);
-    groups +=
-        formatText("{0}{{'paths': ['{1}'], 'weights': [{{'name': '{1}', 'shape': [{2}], {3}}}]}}",
-                   index == 0 ? "" : ", ", index, encodings[index].expected.size(), encodings[index].spec);
-  }
-  const NamedTensors weights = loadWeights(write("manifest.json", json("[" + groups + "]")));
-  for (size_t index = 0; index < std::size(encodings); ++index) {
-    expectEqual(weights.at(std::to_string(index)), encodings[index].expected);
-  }
-}
-
-Tensor npy(const std::string& descr, const std::string& rest, const std::string& data) {
-  const std::string header = "{'descr': '" + descr + "', " + rest + "}\n";
-  return decodeNpy(
-      bytesOf("\x93NUMPY\2\0"s + packed<uint32_t>({static_cast<uint32_t>(header.size())}) + header + data));
-}
-
-TEST(TensorFiles, Npy) {
-  const std::string pair = "'fortran_order': False, 'shape': (2,), ";
-  expectEqual(npy("<f8", pair, packed<double>({1.5, -2})), tensor({1.5, -2}));
-  expectEqual(npy("<f2", pair, packed<uint16_t>({0x3c00, 0xc000})), tensor({1, -2}));
-  expectEqual(npy("<i8", pair, packed<int64_t>({-7, 9})), tensor({-7, 9}, DType::Int32));
-  expectEqual(npy(">i2", pair, "\1\0\xff\xfe"s), tensor({256, -2}, DType::Int32));
-  expectEqual(npy("<U2", pair, packed<char32_t>({U'é', 0, U'a', U'b'})),
-              tensor1d(std::vector<std::string>{"é", "ab"}));
-  expectEqual(npy("|u1", "'shape': (2L, 3L), 'fortran_order': True", "\1\2\3\4\5\xff"),
-              tensor({{1, 3, 5}, {2, 4, 255}}, DType::Int32));
-  for (const Tensor& x : {scalar(1.5), zeros({0, 2}), tensor({true, false}), fill({2, 1}, "text"),
-                          fft(complex(ones({2}), ones({2})))}) {
-    expectEqual(decodeNpy(encodeNpy(x)), x);
-  }
-  expectError([&] { npy("<i8", pair, packed<int64_t>({1, int64_t{1} << 31})); }, "does not fit an int32");
-  expectError([&] { npy("<f4", pair, "1234567"); }, "the file is short");
-  expectError([&] { npy("|O", pair, ""); }, "the dtype '|O' is not supported");
-  expectError([&] { npy("<f4", "'fortran_order': False, 'shape': (-1,)", ""); }, "malformed");
-  expectError([&] { decodeNpy(bytesOf("\x93NUMPY\1\0\xff\xff{}  "s)); }, "ends inside its header");
-}
-
-TEST(TensorFiles, Json) {
-  expectEqual(decodeJsonTensor("\xef\xbb\xbf[[1, 2.0],\r\n[3e0, \"NaN\"]]"), tensor({{1, 2}, {3, NAN}}));
-  expectEqual(decodeJsonTensor("[16777217, 2.0]", DType::Int32), tensor({16777217, 2}, DType::Int32));
-  expectEqual(decodeJsonTensor("[[], []]"), zeros({2, 0}));
-  expectEqual(decodeJsonTensor("\"[\\\"\""), scalar("[\""));
-  expectError([] { decodeJsonTensor("[[1], [2, 3]]"); }, "ragged");
-  expectError([] { decodeJsonTensor("[1, null]"); }, "needs a number");
-  expectError([] { decodeJsonTensor("[0.5]", DType::Int32); }, "needs a whole number");
-}
-
 }  // namespace
-}  // namespace pentad
+}  // namespace pentad::test

@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "base/text.h"
+#include "io/errors.h"
 #include "io/images/decoders.h"
 
 namespace pentad {
@@ -39,6 +40,7 @@ struct Request {
   std::initializer_list<Format> accepts;
   DecodeJpegOptions options;  ///< `channels` applies to every format.
   bool allFrames = false;
+  bool needsFrameAxis = false;
   int64_t sufficientSide = 0;
 };
 
@@ -72,8 +74,10 @@ io::Animation read(const Request& request, std::span<const std::byte> bytes) {
 }
 
 Tensor decode(const Request& request, std::span<const std::byte> file) {
-  const io::Animation image = read(request, file);
-  return io::toTensor(request.op, image.pixels, image.isAnimated);
+  return io::attributeErrors(request.op, [&] {
+    const io::Animation image = read(request, file);
+    return io::toTensor(request.op, image.pixels, image.isAnimated || request.needsFrameAxis);
+  });
 }
 
 }  // namespace
@@ -96,10 +100,12 @@ Tensor decodePng(std::span<const std::byte> file, int channels) {
 }
 
 Tensor decodeGif(std::span<const std::byte> file) {
-  constexpr std::string_view kOp = "decodeGif";
-  const io::Animation image =
-      read({kOp, {Format::Jpeg, Format::Png, Format::Gif}, {.channels = 3}, true}, file);
-  return io::toTensor(kOp, image.pixels, /*frameAxis=*/true);
+  return decode({.op = "decodeGif",
+                 .accepts = {Format::Jpeg, Format::Png, Format::Gif},
+                 .options = {.channels = 3},
+                 .allFrames = true,
+                 .needsFrameAxis = true},
+                file);
 }
 
 Tensor decodeBmp(std::span<const std::byte> file, int channels) {

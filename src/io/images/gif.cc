@@ -10,6 +10,9 @@
 namespace pentad::io {
 namespace {
 
+/// A code of 12 bits stands for at most 4096 pixels.
+constexpr int kMostPixelsPerByte = 4096 * 8 / 12 + 1;
+
 /// Steps through a file's frames. Each must be drawn or skipped before the next.
 class FrameReader {
  public:
@@ -135,6 +138,7 @@ Pixels allocateCanvas(std::string_view op, FileBytes file, bool allFrames) {
     checkImageSize(op, frames, height, width);
     reader.skipFrame();
   }
+  if (frames > 0) checkFileHolds(op, file, height, width, kMostPixelsPerByte);
   return {op, frames, height, width, 3};
 }
 

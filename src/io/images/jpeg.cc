@@ -2,8 +2,11 @@
 #include <array>
 #include <cstdio>  // jpeglib.h uses FILE without including this.
 #include <cstring>
+#include <new>
 
 #include <jpeglib.h>
+// This needs jpeglib.h first.
+#include <jerror.h>
 
 #include "base/text.h"
 #include "io/images/decoders.h"
@@ -12,7 +15,9 @@ namespace pentad {
 namespace {
 
 /// Real files have about ten. Each is a pass over the whole image, and costs a hostile file only a few bytes.
-constexpr int kMaxScans = 500;
+constexpr int kMaxScans = 100;
+/// A block of 64 pixels takes at least a bit.
+constexpr int kMostPixelsPerByte = 64 * 8;
 
 /// Owns libjpeg's state for one file, and turns its errors into exceptions.
 template <typename State>
@@ -23,6 +28,7 @@ class Session {
     state_.client_data = &op_;
     errors_.output_message = [](j_common_ptr) {};
     errors_.error_exit = [](j_common_ptr state) {
+      if (state->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
       std::array<char, JMSG_LENGTH_MAX> message{};
       state->err->format_message(state, message.data());
       fail(*static_cast<std::string_view*>(state->client_data), "invalid JPEG: {}", message.data());
@@ -45,8 +51,7 @@ void refuseEndlessScans(j_common_ptr state) {
   fail(*static_cast<std::string_view*>(state->client_data), "the JPEG has more than {} scans", kMaxScans);
 }
 
-/// By default libjpeg pretends that a truncated file ends properly. This makes its calls return early
-/// instead.
+/// By default libjpeg pretends that a truncated file ends properly. This makes its calls return early.
 void suspendAtEndOfInput(jpeg_source_mgr& source) {
   source.fill_input_buffer = [](j_decompress_ptr) -> boolean { return FALSE; };
   source.skip_input_data = [](j_decompress_ptr state, long count) {
@@ -137,7 +142,7 @@ io::Pixels io::readJpeg(std::string_view op, FileBytes file, const DecodeJpegOpt
   if (!options.tryRecoverTruncated) suspendAtEndOfInput(*state.src);
 
   if (jpeg_read_header(&state, TRUE) == JPEG_SUSPENDED) fail(op, "the JPEG is truncated in its header");
-  checkImageSize(op, 1, state.image_height, state.image_width);
+  checkFileHolds(op, file, state.image_height, state.image_width, kMostPixelsPerByte);
   state.out_color_space = outputSpace(state, options.channels);
   state.scale_num = 1;
   state.scale_denom = ratio;

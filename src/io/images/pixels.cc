@@ -11,6 +11,8 @@ namespace {
 
 constexpr int64_t kBytesPerTask = 1 << 17;
 constexpr uint8_t kOpaque = 255;
+/// Up to this size a damaged file costs little, and its library decides what to make of it.
+constexpr int64_t kHarmlessPixels = 1 << 22;
 
 uint8_t luma(const uint8_t* rgb) {
   return static_cast<uint8_t>(0.2989F * rgb[0] + 0.5870F * rgb[1] + 0.1140F * rgb[2]);
@@ -41,6 +43,13 @@ void checkImageSize(std::string_view op, int64_t frames, int64_t height, int64_t
   if (width <= kMaxImagePixels / height / frames) return;
   const std::string frameCount = frames > 1 ? formatText("{} frames of ", frames) : "";
   fail(op, "the image is too large: {}{}x{} pixels, and the limit is 2^28", frameCount, width, height);
+}
+
+void checkFileHolds(std::string_view op, FileBytes file, int64_t height, int64_t width,
+                    int64_t pixelsPerByte) {
+  checkImageSize(op, 1, height, width);
+  if (height * width <= std::max<int64_t>(kHarmlessPixels, std::ssize(file) * pixelsPerByte)) return;
+  fail(op, "the file is truncated: {} bytes cannot hold {}x{} pixels", file.size(), width, height);
 }
 
 Pixels::Pixels(std::string_view op, int64_t frames, int64_t height, int64_t width, int channels)

@@ -15,6 +15,11 @@ using FileBytes = std::span<const uint8_t>;
 /// Throws past kMaxImagePixels, and for an image without pixels.
 void checkImageSize(std::string_view op, int64_t frames, int64_t height, int64_t width);
 
+/// checkImageSize, which also refuses a large image whose file is too short to hold it at its format's best
+/// compression. The libraries would first fill gigabytes on the word of a header.
+void checkFileHolds(std::string_view op, FileBytes file, int64_t height, int64_t width,
+                    int64_t pixelsPerByte);
+
 /// Frames of rows of interleaved 8-bit channels, without padding.
 class Pixels {
  public:

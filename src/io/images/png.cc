@@ -9,6 +9,8 @@
 namespace pentad {
 namespace {
 
+constexpr int kBestDeflateRatio = 1032;
+
 std::string_view opOf(png_structp png) {
   return *static_cast<std::string_view*>(png_get_error_ptr(png));
 }
@@ -98,7 +100,8 @@ io::Pixels io::readPng(std::string_view op, FileBytes file, int channels) {
   png_read_info(png, info);
   const int64_t height = png_get_image_height(png, info);
   const int64_t width = png_get_image_width(png, info);
-  checkImageSize(op, 1, height, width);
+  const int pixelBits = png_get_bit_depth(png, info) * png_get_channels(png, info);
+  checkFileHolds(op, file, height, width, kBestDeflateRatio * 8 / pixelBits + 1);
 
   requestChannels(png, info, channels);
   const int passes = png_set_interlace_handling(png);

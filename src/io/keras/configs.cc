@@ -1,6 +1,8 @@
 // Brings class names and settings to the dialect of keras.h.
 #include "base/text.h"
+#include "io/errors.h"
 #include "io/keras/keras.h"
+#include "io/names.h"
 #include "pentad/keras.h"
 
 namespace pentad::io::keras {
@@ -144,6 +146,7 @@ void normalizeModel(Json& model, bool isKeras3) {
   for (Json& layer : config["layers"]) normalizeConfigs(layer, isKeras3);
 
   if (classOf(model) != "Sequential") {
+    normalizeCalls(config);
     normalizeConnections(config, isKeras3);
     return;
   }
@@ -166,6 +169,8 @@ void normalizeConfigs(Json& layer, bool isKeras3) {
   }
   renameValue(layer["class_name"], kLayerClasses);
   Json& config = layer["config"];
+  checkNameLength("a layer", textOf(member(layer, "name")));
+  checkNameLength("a layer", textOf(member(config, "name")));
   if (config.is_object()) normalizeCommonSettings(config, isKeras3);
   if (isModel(layer)) {
     normalizeModel(layer, isKeras3);
@@ -202,7 +207,9 @@ void normalize(Json& modelJson) {
 }  // namespace pentad::io::keras
 
 std::string pentad::normalizeLayersModel(std::string_view modelJson) {
-  io::Json parsed = io::parseJson(io::keras::kOp, modelJson);
-  io::keras::normalize(parsed);
-  return parsed.dump();
+  return io::attributeErrors(io::keras::kOp, [&] {
+    io::JsonDocument document(io::keras::kOp, modelJson);
+    io::keras::normalize(document.root);
+    return io::toText(document.root);
+  });
 }

@@ -1,13 +1,12 @@
 // The one dialect of layers models that every loader reads. It is Keras 2's, and in it:
 //
-// - A model's config is an object with `layers`. Inputs have `batch_input_shape`, and dtypes are TF.js's
-// names.
+// - A model's config is an object with `layers`. Inputs have `batch_input_shape`, and dtypes are TF.js's.
 // - Classes, initializers and activations have their current names. Every regularizer is an L1L2.
 // - `input_layers` and `output_layers` list references, each [layer, node, tensor]. `inbound_nodes` lists
 //   calls, each a list of [layer, node, tensor, kwargs]. A nested model's calls count from 1.
 // - Tensors are passed only by position. MultiHeadAttention's `arguments` names its inputs.
-// - Arithmetic between layers is the class TensorOp, with `op` and `operands`: constants, and null for each
-// input.
+// - Arithmetic between layers is the class TensorOp, with `op` and `operands`: constants, and null for
+//   each input.
 // - Where Keras 3 changed a meaning, its version is marked: the activation `hard_sigmoid_v3`, and
 //   `half_pixel_centers` on UpSampling2D.
 // - A weight is named layer/weight, layer/direction_inner/weight in a Bidirectional, and layer/part/weight
@@ -30,11 +29,17 @@ void normalize(Json& modelJson);
 
 /// The steps of `normalize`. Each expects the earlier ones to have been taken.
 void normalizeConfigs(Json& layer, bool isKeras3);
+void normalizeCalls(Json& functionalConfig);
 void normalizeConnections(Json& functionalConfig, bool isKeras3);
 void normalizeWeightNames(const Json& model, Json& weightsManifest);
 
 inline std::string_view classOf(const Json& layer) {
   return textOf(member(layer, "class_name"));
+}
+
+/// In a functional model, once its calls are normalised.
+inline std::string_view nameOf(const Json& layer) {
+  return textOf(member(layer, "name"));
 }
 
 inline bool isModel(const Json& layer) {

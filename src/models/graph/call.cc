@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "io/strings.h"
 #include "models/graph/graph.h"
 
 namespace pentad::models::graph {
@@ -11,8 +12,13 @@ void checkInput(const Call& call, size_t index) {
   if (index >= call.size()) fail(call.node.op, "has only {} inputs, and needs more", call.size());
 }
 
-const Tensor& nonEmpty(const Call& call, size_t index) {
-  if (call[index].size() == 0) fail(call.node.op, "input {} needs a value, but is empty", index);
+/// An input that holds a setting, such as a shape.
+const Tensor& settingAt(const Call& call, size_t index, int64_t fewest) {
+  const int64_t size = call[index].size();
+  if (size < fewest) fail(call.node.op, "input {} needs a value, but is empty", index);
+  if (size > kMaxModelIterations) {
+    fail(call.node.op, "input {} lists {} numbers, and the limit is {}", index, size, kMaxModelIterations);
+  }
   return call[index];
 }
 
@@ -37,11 +43,11 @@ std::vector<Tensor> Call::tensors(size_t first, size_t leftOut) const {
 }
 
 double Call::number(size_t index) const {
-  return nonEmpty(*this, index).data<double>().front();
+  return settingAt(*this, index, 1).data<double>().front();
 }
 
 int Call::integer(size_t index) const {
-  return nonEmpty(*this, index).data<int32_t>().front();
+  return settingAt(*this, index, 1).data<int32_t>().front();
 }
 
 std::vector<int64_t> Call::integers(size_t index) const {
@@ -50,11 +56,11 @@ std::vector<int64_t> Call::integers(size_t index) const {
 }
 
 Axes Call::axes(size_t index) const {
-  return (*this)[index].data<int32_t>();
+  return settingAt(*this, index, 0).data<int32_t>();
 }
 
 std::string Call::keyword(std::string_view name, std::string_view fallback) const {
-  return toLowerCase(attributes.text(name, fallback));
+  return io::toLowerCase(attributes.text(name, fallback));
 }
 
 Results Op::operator()(Call& call) const {
@@ -75,13 +81,6 @@ const Op* findOp(std::string_view name) {
   }();
   const auto found = kByName.find(name);
   return found == kByName.end() ? nullptr : found->second;
-}
-
-std::string toLowerCase(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return text;
 }
 
 }  // namespace pentad::models::graph

@@ -92,8 +92,6 @@ std::span<const Op> resourceOps();
 /// Whether a fused op can have this step among its `fused_ops`.
 bool isFusedStep(std::string_view name);
 
-std::string toLowerCase(std::string text);
-
 inline Results toResults(const std::vector<Tensor>& tensors) {
   return {tensors.begin(), tensors.end()};
 }

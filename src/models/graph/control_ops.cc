@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "io/strings.h"
 #include "models/graph/executor.h"
 #include "models/graph/protobuf.h"
 #include "pentad/creation.h"
@@ -16,9 +17,10 @@ namespace {
 
 Tensor constant(const Call& call) {
   if (call.node.weight) return call.node.weight->value();
-  Tensor value = inlineTensorOf(call.attribute("value"));
-  if (!value.defined()) fail("Const", "the weights manifest has no value for it");
-  return value;
+  const Config proto = call.attribute("value");
+  const Tensor values = inlineValuesOf(proto);
+  if (!values.defined()) fail("Const", "the weights manifest has no value for it");
+  return broadcastTo(values, shapeOf(proto["tensorShape"]).value_or(Shape()));
 }
 
 Results passFirst(Call& call) {
@@ -90,7 +92,8 @@ std::string quoteDetails(const Call& call) {
 
 Tensor printDetails(const Call& call) {
   runtime::forbidReplay();
-  std::fputs(formatText("{}{}\n", call.attributes.text("message"), quoteDetails(call)).c_str(), stderr);
+  const std::string line = io::printable(call.attributes.text("message") + quoteDetails(call));
+  std::fprintf(stderr, "%s\n", line.c_str());
   return call[0];
 }
 

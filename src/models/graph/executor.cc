@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/limits.h"
+
 namespace pentad::models::graph {
 namespace {
 
@@ -60,6 +62,7 @@ Results Run::execute(const Schedule& schedule, std::vector<Value> feeds) {
   if (feeds.size() != schedule.feeds.size()) {
     fail("function", "needs {} arguments, but got {}", schedule.feeds.size(), feeds.size());
   }
+  countValues(feeds.size() + schedule.fetches.size());
   std::vector<Value> slots(schedule.slotCount);
   for (size_t index = 0; index < feeds.size(); ++index)
     slots[schedule.feeds[index]] = std::move(feeds[index]);
@@ -82,6 +85,12 @@ void Run::countIteration() {
   if (++iterations_ > kMaxModelIterations) {
     fail("graph", "one run made more than {} loop iterations and function calls", kMaxModelIterations);
   }
+}
+
+void Run::countValues(size_t count) {
+  values_ += static_cast<int64_t>(count);
+  if (values_ > kMaxGraphValues)
+    fail("graph", "one run passed more than {} values between nodes", kMaxGraphValues);
 }
 
 void Run::runBlock(const Schedule& schedule, const Block& block, std::vector<Value>& slots) {
@@ -125,6 +134,7 @@ void Run::runNode(const Step& step, std::vector<Value>& slots) {
   for (int slot : step.releases) slots[slot] = {};
 
   Results results = runs ? lower(call) : Results();
+  countValues(step.inputs.size() + step.controls.size() + std::max(results.size(), step.outputs.size()));
   for (const auto& [output, slot] : step.outputs) {
     if (!runs) {
       slots[slot] = {};

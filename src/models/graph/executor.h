@@ -27,7 +27,7 @@ class Library {
   std::map<std::string, std::shared_ptr<Resource>> resources_;
 };
 
-/// One run of a model, which it keeps within the limits on iterations and nesting.
+/// One run of a model, which it keeps within the limits on iterations, nesting and values.
 class Run {
  public:
   explicit Run(Library& library) : library(library) {}
@@ -43,8 +43,10 @@ class Run {
   void runLoop(const Schedule& schedule, const Block& block, std::vector<Value>& slots);
   void runNode(const Step& step, std::vector<Value>& slots);
   void countIteration();
+  void countValues(size_t count);
 
   int64_t iterations_ = 0;
+  int64_t values_ = 0;
   int depth_ = 0;
 };
 

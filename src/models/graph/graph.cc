@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/names.h"
+
 namespace pentad::models::graph {
 namespace {
 
@@ -58,16 +60,15 @@ std::optional<Variable> findWeight(const Weights& weights, std::string_view func
 
 Graph::Graph(const Config& nodeDefs, const Weights& weights, const Config& functionSignature) {
   const std::vector<Config> definitions = nodeDefs.items();
-  if (definitions.size() > kMaxModelNodes) {
-    fail("graph", "has {} nodes, and the limit is {}", definitions.size(), kMaxModelNodes);
-  }
+  const std::string_view function = functionSignature["name"].text("");
+  io::checkNameLength("a function", function);
   for (const Config& argument : functionSignature["inputArg"].items())
     add({argument["name"].text(), "Placeholder"});
   const size_t firstDefined = nodes_.size();
   nodes_.reserve(firstDefined + definitions.size());
   for (const Config& definition : definitions) {
     Node node{definition["name"].text(), definition["op"].text(), Attributes(definition["attr"])};
-    if (node.op == "Const") node.weight = findWeight(weights, functionSignature["name"].text(""), node.name);
+    if (node.op == "Const") node.weight = findWeight(weights, function, node.name);
     add(std::move(node));
   }
 

@@ -3,6 +3,7 @@
 
 #include "models/graph/executor.h"
 #include "models/graph/protobuf.h"
+#include "models/graph/resources.h"
 
 namespace pentad::models {
 namespace graph {
@@ -85,6 +86,11 @@ class GraphNetwork final : public Network {
         unsupported.empty() ? Run(library_).execute(schedule, {}) : Results(fetches.size());
     std::map<int, Value> byId;
     for (size_t index = 0; index < named.size(); ++index) {
+      // All runs would share it, and a tensor array changes in place.
+      if (dynamic_cast<const TensorList*>(results[index].resource.get()) != nullptr) {
+        fail("modelInitializer", "its output '{}' is a list, and can only be a table or a tensor",
+             named[index].first);
+      }
       byId[named[index].second["resourceId"].integer(-1)] = results[index];
     }
     return byId;
@@ -160,7 +166,7 @@ class GraphNetwork final : public Network {
     ++opCounts[std::string(node.op)];
     if (node.custom) return;
     if (node.builtIn == nullptr) unsupported.insert(formatText("the op {}", node.op));
-    if (node.op == "Const" && !node.weight && !inlineTensorOf(node.attributes["value"]).defined()) {
+    if (node.op == "Const" && !node.weight && !inlineValuesOf(node.attributes["value"]).defined()) {
       fail(node.describe(), "the weights manifest has no value for it");
     }
     if (node.weight) checkShape(node);

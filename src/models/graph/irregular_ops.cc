@@ -1,6 +1,7 @@
 // Ops on sparse, ragged and string tensors.
 #include <cctype>
 
+#include "io/strings.h"
 #include "models/graph/call.h"
 #include "pentad/elementwise.h"
 #include "pentad/ragged.h"
@@ -42,7 +43,7 @@ RowPartitionType partitionNamed(const std::string& name) {
 Tensor raggedToDense(const Call& c) {
   std::vector<RowPartitionType> types;
   for (const std::string& name : c.attributes.texts("row_partition_types")) {
-    types.push_back(partitionNamed(toLowerCase(name)));
+    types.push_back(partitionNamed(io::toLowerCase(name)));
   }
   return raggedTensorToTensor(c[0], c[1], c[2], c.tensors(3), types);
 }

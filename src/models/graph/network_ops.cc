@@ -1,6 +1,7 @@
 // Products, convolutions, pools, normalisation and image ops.
 #include <algorithm>
 
+#include "io/strings.h"
 #include "models/graph/call.h"
 #include "models/layout.h"
 #include "pentad/conv.h"
@@ -93,7 +94,7 @@ constexpr FusedStep kFusedSteps[] = {
 };
 
 const FusedStep* findFusedStep(std::string_view name) {
-  const std::string key = toLowerCase(std::string(name));
+  const std::string key = io::toLowerCase(std::string(name));
   const auto* found = std::find_if(std::begin(kFusedSteps), std::end(kFusedSteps),
                                    [&](const FusedStep& step) { return step.name == key; });
   return found == std::end(kFusedSteps) ? nullptr : found;

@@ -125,7 +125,7 @@ std::optional<Shape> shapeOf(const Config& tensorShape) {
   return shape;
 }
 
-Tensor inlineTensorOf(const Config& tensor) {
+Tensor inlineValuesOf(const Config& tensor) {
   const DataType* type = findDataType(tensor["dtype"]);
   if (type == nullptr) return {};
   const Shape shape = shapeOf(tensor["tensorShape"]).value_or(Shape());
@@ -140,7 +140,7 @@ Tensor inlineTensorOf(const Config& tensor) {
   }
   if (type->field.empty() || tensor[type->field].items().empty()) return {};
   const Tensor values = listedValues(*type, tensor[type->field]);
-  return values.size() == 1 ? broadcastTo(reshape(values, {}), shape) : reshape(values, shape);
+  return reshape(values, values.size() == 1 ? Shape() : shape);
 }
 
 }  // namespace models::graph

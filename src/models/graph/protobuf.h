@@ -14,7 +14,8 @@ std::optional<DType> dtypeOf(const Config& dataType);
 /// A TensorShapeProto. Empty if it is missing or its rank is unknown.
 std::optional<Shape> shapeOf(const Config& tensorShape);
 
-/// The values in a TensorProto. Undefined if the converter has moved them to the weights.
-Tensor inlineTensorOf(const Config& tensor);
+/// The values in a TensorProto: in its shape, or a scalar that stands for them all. Undefined if the
+/// converter has moved them to the weights.
+Tensor inlineValuesOf(const Config& tensor);
 
 }  // namespace pentad::models::graph

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/post_order.h"
+#include "base/post_order.h"
 
 namespace pentad::models::graph {
 namespace {

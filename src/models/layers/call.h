@@ -31,6 +31,7 @@ struct Run {
   /// Only shapes matter, and nothing may be read or kept.
   bool isDryRun = false;
   bool foundBadWeight = false;
+  int64_t recurrentSteps = 0;
 };
 
 class Call final : public LayerCall {

@@ -2,8 +2,9 @@
 
 #include <unordered_map>
 
+#include "base/post_order.h"
 #include "models/layers/call.h"
-#include "models/post_order.h"
+#include "models/limits.h"
 
 namespace pentad::models::layers {
 namespace {
@@ -78,26 +79,42 @@ void wireByReference(Layer& model, const std::vector<Config>& definitions) {
   if (wiring.outputs.empty()) fail("output_layers", "the model has no outputs");
 }
 
+void addCostOf(const Layer& part, Layer& whole) {
+  whole.callCount += part.callCount;
+  whole.valueCount += part.valueCount;
+}
+
+/// Nested models that are each used twice would otherwise take exponential time to run.
+void checkCost(Layer& model) {
+  model.valueCount = std::ssize(model.wiring.inputs) + std::ssize(model.wiring.outputs);
+  for (const Invocation& invocation : model.wiring.invocations) {
+    model.valueCount += 1 + std::ssize(invocation.inputs);
+    if (!invocation.isInput) addCostOf(model.parts[invocation.layer], model);
+  }
+  if (model.callCount > kMaxModelNodes)
+    fail("model", "one run would call more than {} layers", kMaxModelNodes);
+  if (model.valueCount > kMaxLayerValues) {
+    fail("model", "one run would pass more than {} values between layers", kMaxLayerValues);
+  }
+}
+
 void readLayersOf(Layer& model, const Weights& weights) {
   const std::vector<Config> definitions = model.config["layers"].items();
   for (const Config& definition : definitions)
     model.parts.push_back(readLayer(definition, weights, model.trainable));
   model.className == "Sequential" ? wireInSequence(model) : wireByReference(model, definitions);
+  checkCost(model);
 
   const std::vector<Invocation>& invocations = model.wiring.invocations;
   PostOrder::Dependencies dependencies;
   for (const Invocation& invocation : invocations) {
     dependencies.emplace_back();
     for (const Port& input : invocation.inputs) dependencies.back().push_back(input.invocation);
-    if (!invocation.isInput) model.callCount += model.parts[invocation.layer].callCount;
   }
-  // Nested models that are each used twice would otherwise take exponential time to run.
-  if (model.callCount > kMaxModelNodes)
-    fail("model", "one run would call more than {} layers", kMaxModelNodes);
   PostOrder order(dependencies, [&](int index) {
     return formatText("layer '{}'", model.parts[invocations[index].layer].name);
   });
-  for (int index = 0; index < std::ssize(invocations); ++index) order.visit(index);
+  order.visitAll();
   model.wiring.order = order.items();
 }
 
@@ -162,7 +179,7 @@ Layer readLayer(const Config& definition, const Weights& weights, bool trainable
   } else if (layer.className == "RNN") {
     addCell(layer, cell, weights, layer.scope);
   }
-  for (const Layer& part : layer.parts) layer.callCount += part.callCount;
+  for (const Layer& part : layer.parts) addCostOf(part, layer);
   return layer;
 }
 

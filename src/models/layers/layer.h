@@ -47,6 +47,8 @@ struct Layer {
   Wiring wiring;
   /// How many layers one call of it calls, itself included.
   int64_t callCount = 1;
+  /// How many values those layers take and give.
+  int64_t valueCount = 0;
 
   bool isModel() const {
     return className == "Sequential" || className == "Functional" || className == "Model";

@@ -1,5 +1,6 @@
 // A layers model: its inputs and outputs, and the check that everything it needs is there.
 #include <algorithm>
+#include <cmath>
 
 #include "models/layers/call.h"
 #include "pentad/creation.h"
@@ -25,8 +26,14 @@ constexpr std::string_view kUnsupportedOptions[] = {"lora_rank",           "pad_
 /// A length for a free axis that survives being halved many times.
 constexpr int64_t kFirstGuess = 128;
 
-/// The weights that are measured, and not learned.
-constexpr std::string_view kStatistics[] = {"/moving_mean", "/moving_variance", "/mean", "/variance"};
+/// Loading makes no larger input to try a model on.
+constexpr double kLargestExample = 1 << 24;
+
+/// Whether a weight is measured, and not learned.
+bool isStatistic(std::string_view name) {
+  return name.ends_with("/moving_mean") || name.ends_with("/moving_variance") || name.ends_with("/mean") ||
+         name.ends_with("/variance");
+}
 
 DType dtypeNamed(const Config& name) {
   for (DType dtype : {DType::Int32, DType::Bool, DType::Complex64, DType::String}) {
@@ -35,13 +42,18 @@ DType dtypeNamed(const Config& name) {
   return DType::Float32;
 }
 
+/// What the names of a layer's weights begin with, and whether the layer is trainable.
+using Scopes = std::map<std::string_view, bool>;
+
 class LayersNetwork final : public Network {
  public:
   LayersNetwork(const io::ModelFile& file, const Weights& weights)
       : model_(readModel(file.root()["modelTopology"], weights)),
         weights_(weights),
         isKeras3_(file.isKeras3()) {
-    for (const Layer& layer : model_.parts) survey(layer);
+    Scopes scopes;
+    for (const Layer& layer : model_.parts) survey(layer, scopes);
+    markTrainable(scopes);
     nameInputs();
     nameOutputs();
     if (!unsupported.empty()) return;
@@ -146,22 +158,24 @@ class LayersNetwork final : public Network {
     }
   }
 
-  /// Counts and checks a layer and its parts, and marks their weights.
-  void survey(const Layer& layer) {
+  /// Counts and checks a layer and its parts, and collects their scopes.
+  void survey(const Layer& layer, Scopes& scopes) {
     ++opCounts[std::string(layer.className)];
     if (!layer.custom && !layer.isModel()) {
       if (layer.builtIn == nullptr) unsupported.insert(formatText("the layer class {}", layer.className));
       if (layer.builtIn != nullptr) surveySettings(layer);
     }
-    for (const Layer& part : layer.parts) survey(part);
-    if (!layer.parts.empty()) return;
-    for (auto each = weights_.lower_bound(layer.scope);
-         each != weights_.end() && each->first.starts_with(layer.scope); ++each) {
-      const Variable& weight = each->second;
-      const bool isStatistic =
-          std::any_of(std::begin(kStatistics), std::end(kStatistics),
-                      [&](std::string_view ending) { return each->first.ends_with(ending); });
-      weight.setTrainable(layer.trainable && !isStatistic && weight.dtype() == DType::Float32);
+    for (const Layer& part : layer.parts) survey(part, scopes);
+    if (layer.parts.empty()) scopes[layer.scope] = layer.trainable;
+  }
+
+  void markTrainable(const Scopes& scopes) const {
+    for (const auto& [scope, isTrainable] : scopes) {
+      for (auto each = weights_.lower_bound(scope); each != weights_.end() && each->first.starts_with(scope);
+           ++each) {
+        const auto& [name, weight] = *each;
+        weight.setTrainable(isTrainable && !isStatistic(name) && weight.dtype() == DType::Float32);
+      }
     }
   }
 
@@ -187,6 +201,16 @@ class LayersNetwork final : public Network {
     }
   }
 
+  bool hasSmallExample() const {
+    double total = 0;
+    for (const TensorInfo& input : inputs) {
+      double size = 1;
+      for (int64_t length : *input.shape) size *= std::abs(static_cast<double>(length));
+      total += size;
+    }
+    return total <= kLargestExample;
+  }
+
   /// Checks every weight's shape, and finds the outputs' shapes. A length that differs between runs is free.
   void inferOutputs() {
     bool hasFreeLengths = false;
@@ -197,7 +221,7 @@ class LayersNetwork final : public Network {
     Run run{weights_, memory_, isKeras3_, /*isDryRun=*/true};
     Results first = tryEmptyBatch(run, kFirstGuess);
     // Either the model is wrong, and this says how, or one of its layers needs an example.
-    if (first.empty() && !hasFreeLengths) first = dryRun(run, 1, kFirstGuess);
+    if (first.empty() && !hasFreeLengths && hasSmallExample()) first = dryRun(run, 1, kFirstGuess);
     const Results second = hasFreeLengths ? tryEmptyBatch(run, 2 * kFirstGuess) : first;
 
     for (size_t index = 0; index < std::min(first.size(), second.size()); ++index) {

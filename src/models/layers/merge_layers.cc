@@ -111,7 +111,7 @@ struct TensorOp {
   Binary binary = nullptr;
 };
 
-/// The ops that io/keras/connections.cc names.
+/// The ops that io/keras/calls.cc names.
 constexpr TensorOp kTensorOps[] = {
     {"abs", abs},
     {"exp", exp},

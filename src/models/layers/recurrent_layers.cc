@@ -1,8 +1,10 @@
 // Layers that run cells over a sequence. Inside, sequences have their steps first and their channels last.
 #include <algorithm>
+#include <deque>
 
 #include "models/layers/cells.h"
 #include "models/layout.h"
+#include "models/limits.h"
 #include "ops/checks.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
@@ -14,12 +16,8 @@ namespace pentad::models::layers {
 namespace {
 
 /// A layer's cells, or the layer itself if it is its own cell.
-std::vector<const Layer*> cellsOf(const Layer& layer) {
-  std::vector<const Layer*> cells;
-  cells.reserve(layer.parts.size());
-  for (const Layer& part : layer.parts) cells.push_back(&part);
-  if (cells.empty()) cells.push_back(&layer);
-  return cells;
+std::span<const Layer> cellsOf(const Layer& layer) {
+  return layer.parts.empty() ? std::span(&layer, 1) : std::span(layer.parts);
 }
 
 /// Whether a stack lists its states from the last cell to the first, as one saved by TF.js does.
@@ -28,7 +26,7 @@ bool listsStatesBackward(const Layer& layer) {
 }
 
 bool isChannelsFirst(const Layer& layer) {
-  return cellsOf(layer)[0]->config["data_format"].text("") == "channels_first";
+  return cellsOf(layer)[0].config["data_format"].text("") == "channels_first";
 }
 
 /// Runs a stack of cells. Each takes the whole sequence in turn, which gives what stepping them together
@@ -36,25 +34,29 @@ bool isChannelsFirst(const Layer& layer) {
 class Recurrence {
  public:
   /// `given` is empty, or holds all the cells' initial states. `mask` is undefined, or [steps, batch].
-  Recurrence(const Call& c, Tensor sequence, const Tensor& mask, State given)
-      : call_(c), given_(std::move(given)), isGiven_(!given_.empty()) {
+  Recurrence(const Call& c, Tensor sequence, const Tensor& mask, const State& given)
+      : call_(c), given_(given.begin(), given.end()), isGiven_(!given.empty()) {
     if (sequence.shape()[0] == 0 || sequence.shape()[0] > kMaxModelIterations) {
       fail(c.layer.className, "needs from 1 to {} steps, but got {}", kMaxModelIterations,
            sequence.shape()[0]);
     }
     if (c.run.isDryRun) sequence = slice(sequence, 0, 1);
+    c.run.recurrentSteps += sequence.shape()[0] * std::ssize(cellsOf(c.layer));
+    if (c.run.recurrentSteps > kMaxRecurrentSteps) {
+      fail(c.layer.className, "one run would take more than {} recurrent steps", kMaxRecurrentSteps);
+    }
     if (mask.defined())
       keeps_ = unstack(withTrailingAxes(c.run.isDryRun ? slice(mask, 0, 1) : mask, sequence.rank()));
-    for (const Layer* layer : cellsOf(c.layer)) {
+    for (const Layer& layer : cellsOf(c.layer)) {
       if (!outputs.empty()) sequence = stack(outputs);
-      const Call cellCall(*layer, c.run, {}, c.training);
+      const Call cellCall(layer, c.run, {}, c.training);
       runCell(makeCell(cellCall, sequence));
     }
     if (!given_.empty()) fail(c.layer.className, "got more initial states than it has");
   }
 
   std::vector<Tensor> outputs;  ///< The last cell's, for each step.
-  State states;
+  std::deque<Tensor> states;
 
  private:
   State initialState(const Cell& cell) {
@@ -93,7 +95,7 @@ class Recurrence {
   }
 
   const Call& call_;
-  State given_;
+  std::deque<Tensor> given_;
   bool isGiven_;
   std::vector<Tensor> keeps_;
 };
@@ -107,7 +109,7 @@ State givenState(const Call& c) {
   return state;
 }
 
-void appendStates(const Call& c, const State& states, Results& results) {
+void appendStates(const Call& c, const auto& states, Results& results) {
   for (const Tensor& state : states) results.push_back({fromChannelsLast(state, isChannelsFirst(c.layer))});
 }
 

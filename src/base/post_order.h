@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace pentad::models {
+namespace pentad {
 
 /// Orders numbered items after those that they depend on. It does not recurse, so any depth will do.
 class PostOrder {
@@ -19,6 +19,7 @@ class PostOrder {
 
   /// Appends `root` and all that it depends on, unless they are there already.
   void visit(int root);
+  void visitAll();
   const std::vector<int>& items() const { return items_; }
 
  private:
@@ -30,4 +31,4 @@ class PostOrder {
   std::vector<int> items_;
 };
 
-}  // namespace pentad::models
+}  // namespace pentad

@@ -1,8 +1,8 @@
-#include "models/post_order.h"
+#include "base/post_order.h"
 
 #include "base/text.h"
 
-namespace pentad::models {
+namespace pentad {
 
 void PostOrder::visit(int root) {
   struct Visit {
@@ -22,11 +22,15 @@ void PostOrder::visit(int root) {
     }
     const int dependency = dependencies_[visit.item][visit.next++];
     if (states_[dependency] == State::OnPath)
-      fail(describe_(dependency), "is in a cycle: it depends on itself");
+      fail(describe_(dependency), "is in a cycle: it depends on its own output");
     if (states_[dependency] == State::Done) continue;
     states_[dependency] = State::OnPath;
     path.push_back({dependency});
   }
 }
 
-}  // namespace pentad::models
+void PostOrder::visitAll() {
+  for (int item = 0; item < std::ssize(states_); ++item) visit(item);
+}
+
+}  // namespace pentad

@@ -1,0 +1,72 @@
+#include "io/json_text.h"
+
+#include <array>
+
+#include "base/text.h"
+#include "io/strings.h"
+#include "pentad/model.h"
+#include "pentad/tensor_files.h"
+
+namespace pentad::io {
+namespace {
+
+/// The position of the quote that ends the string that opens at `quote`, or one past the text's end.
+size_t endOfString(std::string_view text, size_t quote) {
+  size_t index = quote + 1;
+  while (index < text.size() && text[index] != '"') index += text[index] == '\\' ? 2 : 1;
+  return index;
+}
+
+}  // namespace
+
+std::string_view jsonAsUtf8(std::string_view source, std::string_view text, std::string& storage) {
+  if (std::ssize(text) > kMaxJsonBytes) {
+    fail(source, "the JSON has {} bytes, and the limit is {}", text.size(), kMaxJsonBytes);
+  }
+  const bool isBigEndian = text.starts_with("\xfe\xff");
+  if (!isBigEndian && !text.starts_with("\xff\xfe")) return text;
+  std::u16string units;
+  units.reserve(text.size() / 2);
+  for (size_t index = 2; index + 1 < text.size(); index += 2) {
+    const auto first = static_cast<uint8_t>(text[index]);
+    const auto second = static_cast<uint8_t>(text[index + 1]);
+    units.push_back(isBigEndian ? first << 8 | second : second << 8 | first);
+  }
+  storage = toUtf8(source, units);
+  return storage;
+}
+
+void checkDocumentLimits(std::string_view source, std::string_view text) {
+  // For each list or object that is open, how many objects it holds so far.
+  std::array<int64_t, kMaxJsonDepth + 1> objectCounts{};
+  int depth = 0;
+  int64_t values = 0;
+  for (size_t index = 0; index < text.size(); ++index) {
+    switch (text[index]) {
+      case '"':
+        index = endOfString(text, index);
+        continue;
+      case ']':
+      case '}':
+        // The parser reads no further than the end of the outermost value.
+        if (--depth <= 0) return;
+        continue;
+      case '{':
+        if (++objectCounts[depth] > kMaxModelNodes) {
+          fail(source, "the JSON lists more than {} nodes, layers, weights or other objects", kMaxModelNodes);
+        }
+        [[fallthrough]];
+      case '[':
+        if (++depth > kMaxJsonDepth) fail(source, "the JSON is nested more than {} deep", kMaxJsonDepth);
+        objectCounts[depth] = 0;
+        [[fallthrough]];
+      case ',':
+        if (++values > kMaxJsonValues) fail(source, "the JSON holds more than {} values", kMaxJsonValues);
+        continue;
+      default:
+        continue;
+    }
+  }
+}
+
+}  // namespace pentad::io
