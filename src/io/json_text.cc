@@ -50,6 +50,8 @@ void checkDocumentLimits(std::string_view source, std::string_view text) {
       case '}':
         // The parser reads no further than the end of the outermost value.
         if (--depth <= 0) return;
+        // An opening bracket was counted for the first value after it.
+        if (text[index - 1] == '[' || text[index - 1] == '{') --values;
         continue;
       case '{':
         if (++objectCounts[depth] > kMaxModelNodes) {
