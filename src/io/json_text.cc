@@ -10,11 +10,14 @@
 namespace pentad::io {
 namespace {
 
-/// The position of the quote that ends the string that opens at `quote`, or one past the text's end.
+/// The position of the quote that ends the string that opens at `quote`, or else the text's length.
 size_t endOfString(std::string_view text, size_t quote) {
-  size_t index = quote + 1;
-  while (index < text.size() && text[index] != '"') index += text[index] == '\\' ? 2 : 1;
-  return index;
+  while (true) {
+    quote = text.find('"', quote + 1);
+    if (quote == std::string_view::npos) return text.size();
+    const size_t backslashes = quote - 1 - text.find_last_not_of('\\', quote - 1);
+    if (backslashes % 2 == 0) return quote;
+  }
 }
 
 }  // namespace

@@ -44,6 +44,12 @@ TEST(HostileModels, NestingCannotMultiplyWorkWithoutEnd) {
   expectError([&] { load(doubled(wide, 17)); }, "more than 10000000 values between layers");
 }
 
+TEST(HostileModels, EscapesCannotHideNesting) {
+  const std::string deep(300, '[');
+  expectError([&] { load(R"(["\\", )" + deep); }, "nested more than 200 deep");
+  expectError([&] { load(R"(["\")" + deep + R"("])"); }, "has no modelTopology");
+}
+
 TEST(HostileModels, RecurrentStepsAreCountedOverAllCells) {
   const std::string cells =
       listOf(11, "{'class_name': 'SimpleRNNCell', 'config': {'name': 'c', 'units': 1}}");
