@@ -8,7 +8,6 @@
 #include <cstring>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -97,7 +96,7 @@ class Pool {
   int startWorkers(int wanted) {
     try {
       for (; started_ < wanted; ++started_) std::thread(&Pool::serve, this, started_).detach();
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       resize(started_);
     }
     return std::min(wanted, started_);

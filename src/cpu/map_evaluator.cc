@@ -31,7 +31,8 @@ class Frame {
     for (int target = 0; target < schedule.registerCount; ++target) {
       const MapSchedule::Value& value = schedule.values[target];
       if (value.rate != Rate::Once) {
-        place(target, block(target), 1);
+        // An input that is read where it lies has no block.
+        place(target, value.slot < slots ? block(target) : blocks_, 1);
         continue;
       }
       Word* splat = splats_ + value.slot * kSplatWords;

@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <deque>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -73,6 +72,9 @@ size_t sizeClassOf(size_t bytes) {
 /// back.
 class PagePool {
  public:
+  /// Destructors give blocks back, so that must never allocate.
+  PagePool() { free_.reserve(kMaxPooledBlocks + 1); }
+
   void* take(size_t bytes) {
     const std::lock_guard lock(mutex_);
     const auto match =
@@ -121,13 +123,13 @@ class PagePool {
   void releaseOldest() {
     munmap(free_.front().memory, free_.front().bytes);
     pooledBytes_ -= static_cast<int64_t>(free_.front().bytes);
-    free_.pop_front();
+    free_.erase(free_.begin());
   }
 
   bool startSweeping() {
     try {
       if (!isSweeping_) std::thread(&PagePool::sweepUntilEmpty, this).detach();
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       return false;
     }
     isSweeping_ = true;
@@ -150,7 +152,7 @@ class PagePool {
   }
 
   std::mutex mutex_;
-  std::deque<FreeBlock> free_;
+  std::vector<FreeBlock> free_;
   std::atomic<int64_t> pooledBytes_ = 0;
   int64_t peakBytes_ = 0;
   int64_t marginBytes_ = 0;
@@ -167,6 +169,7 @@ PagePool& pagePool() {
 
 /// Larger scratch goes back to the pool, so that a thread keeps no more than its cache could hold.
 constexpr int64_t kMaxKeptScratchWords = int64_t{1} << 19;
+constexpr size_t kMaxSpareScratch = 16;
 thread_local std::vector<Block> spareScratch;
 
 }  // namespace
@@ -188,6 +191,7 @@ Block::~Block() {
 }
 
 Scratch::Scratch(int64_t words) {
+  spareScratch.reserve(kMaxSpareScratch);
   if (!spareScratch.empty()) {
     block_ = std::move(spareScratch.back());
     spareScratch.pop_back();
@@ -196,7 +200,8 @@ Scratch::Scratch(int64_t words) {
 }
 
 Scratch::~Scratch() {
-  if (block_.capacity() <= kMaxKeptScratchWords) spareScratch.push_back(std::move(block_));
+  const bool hasRoom = spareScratch.size() < spareScratch.capacity();
+  if (hasRoom && block_.capacity() <= kMaxKeptScratchWords) spareScratch.push_back(std::move(block_));
 }
 
 int64_t bytesInUse() {

@@ -15,7 +15,7 @@ namespace {
 
 /// An op no larger than this costs less to run than to record and plan.
 constexpr int64_t kTinyWords = 256;
-/// A result this large may not fit in memory, and should not take earlier work down with it.
+/// A result this large may not fit in memory, so only what depends on it shares its batch.
 constexpr int64_t kHugeWords = int64_t{1} << 28;
 
 const Storage& storageOf(const Argument& argument) {
@@ -66,9 +66,13 @@ void runAtOnce(const Context& context, const ir::Primitive& primitive, std::span
 
 void record(Context& context, ir::Primitive& primitive, std::span<const Argument> arguments,
             std::span<const int64_t> sizes, std::span<StoragePtr> results) {
-  const auto isHuge = [](const Argument& each) { return storageOf(each).words >= kHugeWords; };
-  if (sizes[0] >= kHugeWords && std::none_of(arguments.begin(), arguments.end(), isHuge))
+  const bool isHuge = sizes[0] >= kHugeWords;
+  const std::shared_ptr<Batch> hugeBatch = context.batchWithHugeValue.lock();
+  const auto isInHugeBatch = [&](const Argument& each) { return storageOf(each).batch == hugeBatch; };
+  if (hugeBatch && hugeBatch->isOpen() ? std::none_of(arguments.begin(), arguments.end(), isInHugeBatch)
+                                       : isHuge) {
     context.submitOpenBatch();
+  }
   // Another thread may seal the batch at any time, by reading one of its values.
   while (true) {
     const std::shared_ptr<Batch> batch = context.openBatch();
@@ -78,6 +82,7 @@ void record(Context& context, ir::Primitive& primitive, std::span<const Argument
     }
     if (batch->tryRecord(primitive, arguments, sizes, results)) break;
   }
+  if (isHuge) context.batchWithHugeValue = results[0]->batch;
   Batch& batch = *results[0]->batch;
   if (evalMode() == EvalMode::Eager) {
     awaitBuffer(*results[0]);

@@ -4,8 +4,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <list>
-#include <set>
+#include <system_error>
 #include <thread>
+#include <utility>
 
 #include "base/parallel.h"
 
@@ -22,18 +23,28 @@ struct Task {
   std::function<void()> onDone;
 };
 
+void run(Task& task) {
+  const std::shared_ptr<Batch> batch = std::move(task.batch);
+  const std::function<void()> onDone = std::exchange(task.onDone, nullptr);
+  try {
+    batch->finish();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): whoever reads the batch tries again.
+  }
+  if (onDone) onDone();
+}
+
 class BackgroundThreads {
  public:
   void push(Task task) {
-    {
-      const std::lock_guard lock(mutex_);
-      const int wanted = static_cast<int>(running_.size()) + (running_.contains(task.queue) ? 0 : 1);
-      if (threads_ < std::min(wanted, std::max(1, poolSize() / kCoresPerBatch))) {
-        std::thread(&BackgroundThreads::serve, this).detach();
-        ++threads_;
-      }
-      tasks_.push_back(std::move(task));
+    std::unique_lock lock(mutex_);
+    const int wanted = static_cast<int>(running_.size()) + (isRunning(task.queue) ? 0 : 1);
+    if (threads_ < std::min(wanted, std::max(1, poolSize() / kCoresPerBatch))) startThread();
+    if (threads_ == 0) {
+      lock.unlock();
+      return run(task);
     }
+    tasks_.push_back(std::move(task));
+    lock.unlock();
     taskAdded_.notify_one();
   }
 
@@ -45,29 +56,39 @@ class BackgroundThreads {
       const auto current = task++;
       if (current->queue == queue) withdrawn.splice(withdrawn.end(), tasks_, current);
     }
-    taskEnded_.wait(lock, [&] { return !running_.contains(queue); });
+    taskEnded_.wait(lock, [&] { return !isRunning(queue); });
     return withdrawn;
   }
 
  private:
+  bool isRunning(const BackgroundQueue* queue) const {
+    return std::any_of(running_.begin(), running_.end(),
+                       [&](const Task& task) { return task.queue == queue; });
+  }
+
+  void startThread() {
+    try {
+      std::thread(&BackgroundThreads::serve, this).detach();
+      ++threads_;
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that exist do the work.
+    }
+  }
+
   void serve() {
     std::unique_lock lock(mutex_);
     auto next = tasks_.end();
     const auto findNext = [&] {
       next = std::find_if(tasks_.begin(), tasks_.end(),
-                          [&](const Task& task) { return !running_.contains(task.queue); });
+                          [&](const Task& task) { return !isRunning(task.queue); });
       return next != tasks_.end();
     };
     while (taskAdded_.wait_for(lock, kIdleBeforeExit, findNext)) {
-      Task task = std::move(*next);
-      tasks_.erase(next);
-      const auto entry = running_.insert(task.queue).first;
+      // Moving a node allocates nothing, and an exception here would end the process.
+      running_.splice(running_.end(), tasks_, next);
       lock.unlock();
-      task.batch->finish();
-      if (task.onDone) task.onDone();
-      task = {};
+      run(*next);
       lock.lock();
-      running_.erase(entry);
+      running_.erase(next);
       taskEnded_.notify_all();
     }
     --threads_;
@@ -76,7 +97,7 @@ class BackgroundThreads {
   std::mutex mutex_;
   std::condition_variable taskAdded_, taskEnded_;
   std::list<Task> tasks_;
-  std::set<const BackgroundQueue*> running_;
+  std::list<Task> running_;
   int threads_ = 0;
 };
 

@@ -12,6 +12,12 @@ namespace {
 constexpr size_t kMaxRecordedSteps = 1 << 15;
 constexpr int64_t kMaxDeadInputWords = int64_t{16} << 20;
 
+/// After this, adding one item cannot fail, so lists that grow together stay in step when memory runs out.
+template <typename Item>
+void makeRoom(std::vector<Item>& items) {
+  if (items.size() == items.capacity()) items.reserve(2 * items.size() + 8);
+}
+
 /// The error of each value, if it or anything that it depends on failed.
 std::vector<std::exception_ptr> spreadErrors(const ir::Program& program,
                                              const std::vector<BatchInput>& inputs,
@@ -45,12 +51,15 @@ std::vector<KernelProfile> Profiler::take() {
 }
 
 ir::ValueId Batch::addValue(int64_t words) {
+  makeRoom(recording_->handles);
   recording_->program.sizes.push_back(words);
   recording_->handles.emplace_back();
   return static_cast<ir::ValueId>(recording_->handles.size() - 1);
 }
 
 ir::ValueId Batch::addInput(const StoragePtr& storage, int64_t offset) {
+  makeRoom(job_.inputs);
+  makeRoom(recording_->program.inputs);
   const ir::ValueId value = addValue(storage->words);
   recording_->program.inputs.push_back(value);
   recording_->inputWordsSinceCheck += storage->words;
@@ -63,8 +72,10 @@ ir::Operand Batch::operandFor(const Argument& argument) {
   if (storage->batch.get() == this) return {storage->value, argument.offset};
   // An offset goes with the input and not into the program, so that every slice shares one plan.
   if (argument.offset != 0) return {addInput(storage, argument.offset)};
-  const auto [entry, isNew] = recording_->wholeInputs.try_emplace(storage.get());
-  if (isNew) entry->second = addInput(storage, 0);
+  auto entry = recording_->wholeInputs.find(storage.get());
+  if (entry == recording_->wholeInputs.end()) {
+    entry = recording_->wholeInputs.emplace(storage.get(), addInput(storage, 0)).first;
+  }
   return {entry->second};
 }
 
@@ -112,9 +123,14 @@ void Batch::seal() {
   if (!isOpen()) return;
   const std::lock_guard lock(mutex_);
   if (!isOpen()) return;
+  const auto isWanted = [](const std::weak_ptr<Storage>& handle) { return !handle.expired(); };
+  const size_t wanted = std::count_if(recording_->handles.begin(), recording_->handles.end(), isWanted);
+  // If memory runs out here, the batch stays open.
+  recording_->program.outputs.reserve(wanted);
+  job_.outputs.reserve(wanted);
   const std::unique_ptr<Recording> recording = std::move(recording_);
   for (size_t value = 0; value < recording->handles.size(); ++value) {
-    if (recording->handles[value].expired()) continue;
+    if (!isWanted(recording->handles[value])) continue;
     recording->program.outputs.push_back(static_cast<ir::ValueId>(value));
     job_.outputs.push_back(std::move(recording->handles[value]));
   }

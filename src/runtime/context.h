@@ -38,6 +38,7 @@ class Context {
   void synchronize();
 
   std::shared_ptr<Profiler> profiler;
+  std::weak_ptr<Batch> batchWithHugeValue;
   CaptureState* capture = nullptr;
   int replaySuspensions = 0;
 

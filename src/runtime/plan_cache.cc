@@ -50,8 +50,8 @@ class PlanCache {
 
   void add(size_t hash, ir::Program program, std::shared_ptr<const CompiledPlan> compiled) {
     const std::lock_guard lock(mutex_);
-    steps_ += program.steps.size();
     entries_.push_front({hash, std::move(program), std::move(compiled)});
+    steps_ += entries_.front().program.steps.size();
     while (entries_.size() > kMaxPlans || steps_ > kMaxCachedSteps) {
       steps_ -= entries_.back().program.steps.size();
       entries_.pop_back();

@@ -82,7 +82,8 @@ void scatterRows(const ir::Scatter& scatter, const int32_t* rows, const Word* pi
   if (isWide && scatter.adds) {
     const BlockFunction add =
         blockFunctions()[static_cast<int>(ir::Opcode::Add)][static_cast<int>(scatter.type)];
-    forEachPick([&](const Word* pick, Word* target) { add({target, 1}, {pick, 1}, {}, target, inner); });
+    forEachPick(
+        [&](const Word* pick, Word* target) { add({target, 1}, {pick, 1}, {pick, 0}, target, inner); });
   } else if (isWide) {
     forEachPick([&](const Word* pick, Word* target) { copyWords(pick, inner, target); });
   } else if (!scatter.adds) {
