@@ -27,6 +27,14 @@ constexpr int64_t itemsInCache(int64_t wordsPerItem) {
   return std::max<int64_t>(kWordsInCache / wordsPerItem, 1);
 }
 
+/// Rows [begin, end) of an image.
+struct RowRange {
+  int64_t begin = 0, end = 0;
+
+  int64_t count() const { return end - begin; }
+  bool operator==(const RowRange&) const = default;
+};
+
 struct Rectangle {
   int64_t row, rows, column, columns;
 };

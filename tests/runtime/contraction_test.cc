@@ -78,6 +78,55 @@ TEST_F(ContractionTest, ResultsAreTheSameForAnyThreadCountAndOnceWeightsArePacke
   }
 }
 
+/// Checks a network's plan, on one thread and on several, against running it op by op.
+void expectSameInBands(const std::function<Tensor()>& network) {
+  setEvalMode(EvalMode::Eager);
+  const std::vector<float> expected = network().data<float>();
+  setEvalMode(EvalMode::Auto);
+  setThreadCount(1);
+  const Tensor planned = network();
+  const std::vector<float> alone = planned.data<float>();
+  EXPECT_TRUE(isClose(alone, expected, 1e-6f));
+  setThreadCount(3);
+  const Tensor threaded = network();
+  EXPECT_TRUE(threaded.data<float>() == alone);
+}
+
+TEST_F(ContractionTest, DepthwiseIsRightForChannelCountsThatShareCacheSets) {
+  for (int64_t channels : {128, 200, 256, 640}) {
+    for (const auto [side, taps, stride] : {std::array<int64_t, 3>{7, 3, 1}, {19, 3, 2}, {13, 5, 1}}) {
+      const Tensor x = noise({side == 7 ? 1 : 2, side, side, channels});
+      const Tensor filter = noise({taps, taps, channels, 1}, 2);
+      const Tensor bias = noise({channels}, 3);
+      const WindowOptions options{.strides = stride, .pad = Padding::Same};
+      std::vector<Tensor> parts;
+      for (int64_t first = 0; first < channels; first += 8) {
+        parts.push_back(depthwiseConv2d(slice(x, {0, 0, 0, first}, {-1, -1, -1, 8}),
+                                        slice(filter, {0, 0, first}, {-1, -1, 8}), options));
+      }
+      const Tensor whole = tanh(depthwiseConv2d(x, filter, options) + bias);
+      EXPECT_TRUE(isClose(whole.data<float>(), tanh(concat(parts, 3) + bias).data<float>(), 1e-5f));
+    }
+  }
+}
+
+TEST_F(ContractionTest, ResizesAndPadsRunInBandsWithTheSameResult) {
+  const Tensor x = noise({2, 61, 50, 12});
+  const Tensor filter = noise({3, 3, 12, 1}, 2);
+  const WindowOptions same{.pad = Padding::Same};
+  for (int64_t height : {40, 122, 407}) {
+    expectSameInBands([&] {
+      const Tensor large = image::resizeNearestNeighbor(depthwiseConv2d(x, filter, same), {203, 180});
+      const Tensor other = image::resizeBilinear(large, {height, 170}, {.halfPixelCenters = true});
+      return relu(concat({depthwiseConv2d(other, filter, same), other}, 3));
+    });
+    expectSameInBands([&] {
+      const Tensor large = depthwiseConv2d(image::resizeBilinear(x, {203, 180}), filter, {.strides = {2, 1}});
+      return maxPool(pad(large, {{0, 0}, {height, 70}, {1, 2}, {0, 3}}, -0.5), 3, {.strides = 2});
+    });
+  }
+}
+
 TEST_F(ContractionTest, LargeImagesRunInBandsWithTheSameResult) {
   const WindowOptions same{.pad = Padding::Same};
   for (const Shape& shape : {Shape{1, 301, 150, 8}, Shape{5, 61, 150, 8}}) {
@@ -90,18 +139,7 @@ TEST_F(ContractionTest, LargeImagesRunInBandsWithTheSameResult) {
     };
     for (const WindowOptions& options :
          {same, {.strides = 2}, {.strides = 3, .pad = 1}, {.pad = Padding::Same, .dilations = 2}}) {
-      for (int64_t taps : {2, 5}) {
-        setEvalMode(EvalMode::Eager);
-        const std::vector<float> expected = network(options, taps).data<float>();
-        setEvalMode(EvalMode::Auto);
-        setThreadCount(1);
-        const Tensor planned = network(options, taps);
-        const std::vector<float> alone = planned.data<float>();
-        EXPECT_TRUE(isClose(alone, expected, 1e-6f));
-        setThreadCount(3);
-        const Tensor threaded = network(options, taps);
-        EXPECT_TRUE(threaded.data<float>() == alone);
-      }
+      for (int64_t taps : {2, 5}) expectSameInBands([&] { return network(options, taps); });
     }
   }
 }

@@ -58,6 +58,15 @@ bool extend(Chain& chain, const ir::Program& program, const plan::Usage& usage) 
   return true;
 }
 
+/// A step with no window takes the rows of the nearest one before it that has.
+std::optional<RowStep> lastMember(const ir::Program& program, size_t index) {
+  for (size_t back = 0; back < kMaxMembers && back <= index; ++back) {
+    const std::optional<RowStep> source = RowStep::of(program.steps[index - back], program, std::nullopt);
+    if (source) return back == 0 ? source : RowStep::of(program.steps[index], program, source->outputRows());
+  }
+  return std::nullopt;
+}
+
 struct Estimate {
   int64_t heldWords = 0;   ///< In the cache at once.
   int64_t savedWords = 0;  ///< Spared the trip to the L3 cache and back, less what bands cost.
@@ -135,7 +144,7 @@ std::vector<Chain> findChains(const ir::Program& program) {
   for (size_t end = 2; end < saved.size(); ++end) {
     saved[end] = saved[end - 1];
     const ir::Step& last = program.steps[end - 1];
-    const std::optional<RowStep> rows = RowStep::of(last, program, std::nullopt);
+    const std::optional<RowStep> rows = lastMember(program, end - 1);
     if (!rows) continue;
     Chain chain{end - 1, {{*rows, std::vector(last.inputs.size(), Chain::kOutside)}}};
     bool hasLargeValue = false;

@@ -28,6 +28,13 @@ std::optional<RowStep> RowStep::of(const ir::Step& step, const ir::Program& prog
   } else if (const auto* pool = std::get_if<ir::Pool>(&step.primitive)) {
     if (pool->kind != ir::Pool::Kind::Max || !result.setWindow(pool->batch, pool->window, pool->channels))
       return std::nullopt;
+  } else if (const auto* resize = std::get_if<ir::Resize>(&step.primitive)) {
+    result.images_ = resize->batch;
+    result.window_ = {.input = resize->inHeight, .output = resize->outHeight};
+    result.inputs_.push_back({resize->inWidth * resize->channels, true});
+    result.resizer_ = std::make_shared<const Resizer>(*resize);
+  } else if (const auto* pad = std::get_if<ir::Pad>(&step.primitive)) {
+    if (!result.setPadding(*pad)) return std::nullopt;
   } else if (const auto* map = std::get_if<ir::Map>(&step.primitive); map && takeWantedRows(map->dims[0])) {
     result.addMapInputs(*map, 0);
   } else if (const auto* concat = std::get_if<ir::Concat>(&step.primitive);
@@ -53,6 +60,16 @@ bool RowStep::setWindow(int64_t images, const ir::Window& window, int64_t channe
   return window[0] == ir::WindowAxis{} && window[2].output >= kMinWidth && !hasRowOfPadding;
 }
 
+bool RowStep::setPadding(const ir::Pad& pad) {
+  if (pad.mode != ir::Pad::Mode::Constant || pad.dims.size() != 4 || pad.before[0] + pad.after[0] > 0)
+    return false;
+  images_ = pad.dims[0];
+  window_ = {
+      .input = pad.dims[1], .output = pad.before[1] + pad.dims[1] + pad.after[1], .padBefore = pad.before[1]};
+  inputs_ = {{pad.dims[2] * pad.dims[3], true}, {0, false}};
+  return true;
+}
+
 void RowStep::addMapInputs(const ir::Map& map, size_t first) {
   const int64_t lengthPerRow = map.dims[0] / (images_ * window_.output);
   for (size_t input = first; input < map.inputs.size(); ++input) {
@@ -62,8 +79,10 @@ void RowStep::addMapInputs(const ir::Map& map, size_t first) {
 
 RowRange RowStep::rowsRead(size_t input, RowRange output) const {
   if (input != 0) return output;
-  return {std::max<int64_t>(0, inputPosition(window_, output.begin, 0)),
-          std::min(window_.input, inputPosition(window_, output.end - 1, window_.taps - 1) + 1)};
+  if (resizer_) return resizer_->rowsRead(output);
+  return {
+      std::clamp<int64_t>(inputPosition(window_, output.begin, 0), 0, window_.input),
+      std::clamp<int64_t>(inputPosition(window_, output.end - 1, window_.taps - 1) + 1, 0, window_.input)};
 }
 
 ir::Step RowStep::slice(RowRange output) const {
@@ -84,6 +103,11 @@ ir::Step RowStep::slice(RowRange output) const {
   } else if (auto* pool = std::get_if<ir::Pool>(&part.primitive)) {
     pool->batch = 1;
     pool->window[1] = rows;
+  } else if (auto* pad = std::get_if<ir::Pad>(&part.primitive)) {
+    pad->dims[0] = 1;
+    pad->dims[1] = rows.input;
+    pad->before[1] = std::clamp<int64_t>(rows.padBefore, 0, rows.output);
+    pad->after[1] = rows.output - rows.input - pad->before[1];
   } else if (auto* map = std::get_if<ir::Map>(&part.primitive)) {
     shorten(map->dims[0]);
     ir::mergeAxes(*map);

@@ -1,20 +1,15 @@
 // A step seen as work on rows of images, so that it can be run on some rows at a time.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "cpu/image/resize.h"
+#include "cpu/work.h"
 #include "ir/program.h"
 
 namespace pentad::cpu {
-
-/// Rows [begin, end) of one image.
-struct RowRange {
-  int64_t begin = 0, end = 0;
-
-  int64_t count() const { return end - begin; }
-  bool operator==(const RowRange&) const = default;
-};
 
 struct ImageRows {
   int64_t images, rows;
@@ -39,8 +34,10 @@ class RowStep {
   bool readsWholeRows(size_t input) const { return inputs_[input].isWhole; }
   RowRange rowsRead(size_t input, RowRange output) const;
 
-  /// The step for those rows of one image, with each input starting at rowsRead.
+  /// The step for those rows of one image, with each input starting at rowsRead. Not for a Resize.
   ir::Step slice(RowRange output) const;
+  /// Only for a Resize, whose slices cannot be stated as steps.
+  const Resizer* resizer() const { return resizer_.get(); }
 
  private:
   struct Input {
@@ -49,6 +46,7 @@ class RowStep {
   };
 
   bool setWindow(int64_t images, const ir::Window& window, int64_t channels);
+  bool setPadding(const ir::Pad& pad);
   void addMapInputs(const ir::Map& map, size_t first);
 
   const ir::Step* step_ = nullptr;
@@ -56,6 +54,7 @@ class RowStep {
   ir::WindowAxis window_;  ///< From the first input's rows to the output's.
   std::vector<Input> inputs_;
   int64_t outputRowWords_ = 0;
+  std::shared_ptr<const Resizer> resizer_;
 };
 
 }  // namespace pentad::cpu

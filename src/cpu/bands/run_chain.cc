@@ -85,6 +85,12 @@ class ChainRunner {
 
   /// All but a few bands have the same geometry, and share a kernel.
   const Kernel& kernelFor(size_t member, RowRange rows) {
+    if (const Resizer* resizer = chain_.members[member].rows.resizer()) {
+      const auto resizeRows = [resizer, rows](const Operands& operands) {
+        resizer->run(operands.inputs[0], resizer->rowsRead(rows).begin, rows, operands.outputs[0]);
+      };
+      return slices_[member].emplace_back(Slice{.kernel = resizeRows}).kernel;
+    }
     ir::Step step = chain_.members[member].rows.slice(rows);
     for (const Slice& slice : slices_[member]) {
       if (slice.step == step) return slice.kernel;

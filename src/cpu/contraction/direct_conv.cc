@@ -25,7 +25,8 @@ class Patches {
         .aStep = 1,
         .b = {{shape_.groups}, taps * groupChannels_, groupOutputs, {groupOutputs, shape_.outChannels, 1}},
         .groups = shape_.groups,
-        .copiesSegments = segmentTaps_ > 1};
+        .copiesSegments = segmentTaps_ > 1,
+        .aStride = isOneUnpaddedRow() ? shape_.window[2].stride * shape_.inChannels : 0};
   }
 
   void fill(const float* input, const TableRequest& request) const {
@@ -55,6 +56,12 @@ class Patches {
   }
 
  private:
+  bool isOneUnpaddedRow() const {
+    const auto& [z, y, x] = shape_.window;
+    return shape_.batch == 1 && z == ir::WindowAxis{} && y == ir::WindowAxis{} && x.padBefore <= 0 &&
+           inputPosition(x, x.output - 1, x.taps - 1) < x.input;
+  }
+
   /// Segments along one input row, the first of which starts at pixel `x`.
   void fillRun(const float* row, int64_t x, std::span<const float*> pointers, float*& spare) const {
     const int64_t channels = shape_.inChannels;

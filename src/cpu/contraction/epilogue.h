@@ -40,6 +40,11 @@ struct Stage {
 
 using Stages = std::span<const Stage>;
 
+/// The columns of the widest tile.
+inline constexpr int64_t kSplatLength = 64;
+inline constexpr std::array<float, kSplatLength> kZeroColumns{};
+inline constexpr ColumnValues kNoBias{kZeroColumns.data()};
+
 /// Instructions of an epilogue that take its value so far, x, to the next.
 struct Link {
   enum class Kind : uint8_t {
@@ -96,12 +101,11 @@ class BoundStages {
   BoundStages(const BoundStages&) = delete;
   BoundStages& operator=(const BoundStages&) = delete;
 
-  operator Stages() const { return {stages_.data(), count_}; }
+  /// What each sum starts from: a leading bias costs nothing there. It is not among the stages.
+  ColumnValues initial() const { return initial_; }
+  Stages stages() const { return {stages_.data(), count_}; }
 
  private:
-  /// The columns of the widest tile.
-  static constexpr int64_t kSplatLength = 64;
-
   void append(const Link& link);
   void appendAddend(const Link::Operand& operand);
   void appendClamp(float low, float high);
@@ -112,6 +116,7 @@ class BoundStages {
   ColumnValues splat(float value);
 
   const Operands& operands_;
+  ColumnValues initial_ = kNoBias;
   std::array<Stage, Epilogue::kMaxLinks> stages_;
   size_t count_ = 0;
   std::array<std::array<float, kSplatLength>, 2 * Epilogue::kMaxLinks> splats_;

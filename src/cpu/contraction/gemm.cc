@@ -19,6 +19,9 @@ constexpr int64_t kMinTaskWork = 48 << 10;
 /// With fewer rows than this, fetching B takes longer than multiplying by it.
 constexpr int64_t kRowsToHideFetch = 48;
 
+/// Fetching B from the L3 cache takes as long as multiplying this many rows by it.
+constexpr int64_t kRowsOfFetchTime = 8;
+
 /// The size of equal parts that are no larger than `limit`.
 int64_t evenPart(int64_t total, int64_t limit) {
   return divideRoundingUp(total, divideRoundingUp(total, std::max<int64_t>(limit, 1)));
@@ -43,11 +46,10 @@ Gemm::Method Gemm::chooseMethod(const GemmShape& shape) {
 
 Gemm::Gemm(GemmShape shape, const std::optional<ir::Map>& epilogue)
     : shape_(std::move(shape)), method_(chooseMethod(shape_)), epilogue_(epilogue, method_ == Method::Tiles) {
-  const TileShapes tiles = tileShapes();
   const int64_t columns = shape_.b.columns;
   if (method_ == Method::Tiles) {
     panelWidth_ = columnUnit_ = choosePanelWidth(shape_.rows, columns);
-    rowUnit_ = tiles.rowsForVectors[panelWidth_ / tiles.lanes];
+    rowUnit_ = tileShapes().rowsForColumns(panelWidth_);
   } else {
     panelWidth_ = 1;
     columnUnit_ = method_ == Method::Dots ? 24 : 64;
@@ -93,8 +95,8 @@ void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> 
 
   // Threads share the rows where they can, so that each finds its own in its cache. With few rows they
   // share the columns, so that each fetches only its part of B.
-  const int64_t work =
-      matrices * rowUnits * rowUnit_ * shape_.b.rows * roundUp(columns, method_ == Method::Dots ? 1 : 8);
+  const int64_t work = matrices * std::max(rowUnits * rowUnit_, kRowsOfFetchTime) * shape_.b.rows *
+                       roundUp(columns, method_ == Method::Dots ? 1 : 8);
   const int64_t threads = std::clamp<int64_t>(work / kMinTaskWork, 1, availableThreads());
   if (matrices < 4 * threads) {
     const bool sharesRows =
@@ -128,7 +130,10 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
   const Operands& operands = run.operands;
   const Panels& panels = run.panels;
   const int64_t rows = block.rowEnd - block.rowBegin;
-  const int64_t tableStride = rows + kMaxTileRows;
+
+  const bool stepsRows = method_ == Method::Tiles && shape_.aStride != 0 && rows >= kRowsToEndOnATile;
+  const int64_t listedRows = stepsRows ? kMaxTileRows : rows;
+  const int64_t tableStride = listedRows + kMaxTileRows;
   const int64_t tableWords =
       segmentsPerPass_ * tableStride * static_cast<int64_t>(sizeof(float*) / sizeof(Word));
   const device::Scratch scratch(tableWords +
@@ -139,6 +144,7 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
   const int64_t firstRow = block.matrix / shape_.groups * shape_.rows + block.rowBegin;
   const int64_t groupColumn = block.matrix % shape_.groups * shape_.b.columns;
   PanelProduct product{.table = table,
+                       .aStride = stepsRows ? shape_.aStride : 0,
                        .tableStride = tableStride,
                        .rows = rows,
                        .aStep = shape_.aStep,
@@ -163,16 +169,17 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
       product.bStride = panels.isPacked() ? shape_.b.rows : shape_.b.columnStride();
       return multiplyByDots(product);
     }
-    product.stages = isLastPass ? run.stages : Stages();
+    product.initial = firstDepth == 0 ? run.stages.initial() : kNoBias;
+    product.stages = isLastPass ? run.stages.stages() : Stages();
     const bool prefetches = panels.isPacked() && shape_.b.rows * shape_.b.columns > kL1Words;
     for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
       aimAt(column, std::min(panelWidth_, block.columnEnd - column), firstDepth);
       const bool isLastPanel = column + panelWidth_ >= block.columnEnd;
-      product.upcomingWords = 0;
+      product.upcomingStep = 0;
       if (prefetches && !(isLastPanel && isLastPass)) {
         const Panel next = panels.at(block.matrix, isLastPanel ? block.columnBegin : column + panelWidth_);
         product.upcoming = next.data + (isLastPanel ? firstDepth + passDepth : firstDepth) * next.rowStride;
-        product.upcomingWords = passDepth * next.rowStride;
+        product.upcomingStep = upcomingStepFor(next.rowStride, divideRoundingUp(rows, rowUnit_));
       }
       multiplyPanel(product);
     }
@@ -180,10 +187,10 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
 
   for (int64_t segment = 0; segment < shape_.segments; segment += segmentsPerPass_) {
     product.segments = std::min(segmentsPerPass_, shape_.segments - segment);
-    run.fillTable({block.matrix, block.rowBegin, rows, segment, product.segments, table, tableStride,
+    run.fillTable({block.matrix, block.rowBegin, listedRows, segment, product.segments, table, tableStride,
                    scratch.data<float>() + tableWords});
     for (const float** list = table; list < table + product.segments * tableStride; list += tableStride) {
-      std::fill_n(list + rows, kMaxTileRows, list[rows - 1]);
+      std::fill_n(list + listedRows, kMaxTileRows, list[listedRows - 1]);
     }
     for (int64_t depth = 0; depth < shape_.depth; depth += depthPerPass_) {
       product.depth = std::min(depthPerPass_, shape_.depth - depth);

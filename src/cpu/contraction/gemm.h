@@ -26,6 +26,9 @@ struct GemmShape {
   Matrices b;
   int64_t groups = 1;
   bool copiesSegments = false;
+  /// From each row of A to the next, if that is the same throughout and not zero. It spares most of the
+  /// table.
+  int64_t aStride = 0;
 };
 
 class Gemm {
@@ -45,7 +48,7 @@ class Gemm {
   struct Run {
     const Operands& operands;
     const Panels& panels;
-    Stages stages;
+    const BoundStages& stages;
     FunctionRef<void(const TableRequest&)> fillTable;
   };
 

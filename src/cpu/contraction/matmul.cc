@@ -43,7 +43,8 @@ Kernel prepare(const ir::MatMul& matMul, const std::optional<ir::Map>& epilogue)
                         .segments = 1,
                         .depth = folded.k,
                         .aStep = folded.k == 1 ? 1 : a.columnStride(),
-                        .b = {folded.batch, folded.k, folded.n, folded.b}};
+                        .b = {folded.batch, folded.k, folded.n, folded.b},
+                        .aStride = a.rowStride()};
   return [=, gemm = Gemm(shape, epilogue)](const Operands& operands) {
     const float* data = operands.input(0);
     device::Block copy;

@@ -17,7 +17,6 @@ ir::Dims distinctBatch(const Matrices& matrices) {
   return batch;
 }
 
-/// The whole panels of every matrix come first, and then their narrow ones.
 std::shared_ptr<device::Block> pack(const Matrices& matrices, int64_t width, const float* data) {
   const ir::Dims batch = distinctBatch(matrices);
   auto block = std::make_shared<device::Block>(product(batch) * matrices.rows * matrices.columns);
@@ -52,21 +51,24 @@ Panels Panels::inPlace(const Matrices& matrices, int64_t width, const float* dat
   return {matrices, width, data};
 }
 
-Panels Panels::packed(const Matrices& matrices, int64_t width, const float* data, device::Buffer* owner) {
-  Panels panels(matrices, width, data);
+Panels Panels::ofCopy(const Matrices& matrices, int64_t width, std::shared_ptr<device::Block> copy) {
+  Panels panels(matrices, width, nullptr);
+  panels.copy_ = std::move(copy);
   panels.wholeColumns_ = matrices.columns / width * width;
-  panels.distinctMatrices_ = product(distinctBatch(matrices));
-  const auto make = [&] { return pack(matrices, width, data); };
-  if (owner == nullptr || matrices.batch.size() > 1) {
-    panels.copy_ = make();
-    return panels;
+  for (size_t axis = 0; axis < matrices.batch.size(); ++axis) {
+    if (matrices.strides[axis] != 0) panels.distinctMatrices_ *= matrices.batch[axis];
   }
+  return panels;
+}
+
+Panels Panels::packed(const Matrices& matrices, int64_t width, const float* data, device::Buffer* owner) {
+  const auto make = [&] { return pack(matrices, width, data); };
+  if (owner == nullptr || matrices.batch.size() > 1) return ofCopy(matrices, width, make());
   const device::Buffer::Key key{
       "panels",
       {data - owner->data<float>(), width, matrices.rows, matrices.columns, matrices.rowStride(),
        matrices.columnStride(), product(matrices.batch), matrices.strides[0]}};
-  panels.copy_ = std::static_pointer_cast<device::Block>(owner->derived(key, make));
-  return panels;
+  return ofCopy(matrices, width, std::static_pointer_cast<device::Block>(owner->derived(key, make)));
 }
 
 Panel Panels::at(int64_t matrix, int64_t firstColumn) const {
@@ -95,7 +97,9 @@ int64_t choosePanelWidth(int64_t rows, int64_t columns) {
     if (width == 0) return int64_t{0};
     const int64_t tileRows = shapes.rowsForVectors[width];
     const int64_t loads = tileRows + width;
-    return divideRoundingUp(rows, tileRows) * (8 * std::max(tileRows * width, loads) + loads);
+    const int64_t tiles = divideRoundingUp(rows, tileRows);
+    const int64_t products = std::max(rows, tiles * (tileRows - 1)) * width;
+    return 8 * std::max(products, tiles * loads) + tiles * loads;
   };
   const auto cost = [&](int64_t width) {
     return vectors / width * panelCost(width) + panelCost(vectors % width);
@@ -104,6 +108,7 @@ int64_t choosePanelWidth(int64_t rows, int64_t columns) {
   for (int64_t width = best - 1; width > 1; --width) {
     if (cost(width) < cost(best)) best = width;
   }
+
   return best * shapes.lanes;
 }
 

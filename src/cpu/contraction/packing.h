@@ -24,12 +24,14 @@ struct Panel {
   int64_t rowStride;
 };
 
-/// Matrices as panels of `width` columns, the last perhaps narrower.
+/// Matrices as panels of `width` columns, the last perhaps narrower. It refers to their description.
 class Panels {
  public:
   /// Reads `data` where it lies.
   static Panels inPlace(const Matrices& matrices, int64_t width, const float* data);
-  /// Reads a packed copy, which is kept on `owner` unless that is null.
+  /// Reads a copy that holds the whole panels of every matrix, and then their narrow ones.
+  static Panels ofCopy(const Matrices& matrices, int64_t width, std::shared_ptr<device::Block> copy);
+  /// Makes that copy, and keeps it on `owner` unless that is null.
   static Panels packed(const Matrices& matrices, int64_t width, const float* data, device::Buffer* owner);
 
   Panel at(int64_t matrix, int64_t firstColumn) const;
@@ -39,13 +41,13 @@ class Panels {
   Panels(const Matrices& matrices, int64_t width, const float* data)
       : matrices_(matrices), width_(width), data_(data) {}
 
-  Matrices matrices_;
+  const Matrices& matrices_;
   int64_t width_;
   const float* data_;
   // Only when packed.
   std::shared_ptr<device::Block> copy_;
   int64_t wholeColumns_ = 0;
-  int64_t distinctMatrices_ = 0;
+  int64_t distinctMatrices_ = 1;
 };
 
 /// A panel width, in columns, that wastes little of the register tiles on a result of this size.

@@ -35,28 +35,41 @@ HWY_INLINE void accumulate(Tile<kRows, kVectors>& tile, const float* const (&a)[
   }
 }
 
-template <int kVectors, bool kPrefetches>
-HWY_NOINLINE void multiplyTiles(const PanelProduct& product, int64_t column) {
-  constexpr int kRows = tileRows(kVectors);
+/// Rows [begin, end) of the product, for the vectors of columns from `column`.
+template <int kRows, int kVectors, bool kPrefetches>
+HWY_NOINLINE void multiplyTiles(const PanelProduct& product, int64_t begin, int64_t end, int64_t column) {
   const int64_t aStep = product.aStep;
   const int64_t bStride = product.bStride;
-  const int64_t aEnd = product.aOffset + product.depth * aStep;
+  const int64_t aLength = product.depth * aStep;
   // The prefetches are spread evenly over all the tiles, so that they never queue up.
-  const auto* upcoming = reinterpret_cast<const char*>(product.upcoming);
-  const int64_t steps = divideRoundingUp(product.rows, kRows) * product.segments * product.depth;
-  const int64_t upcomingStep =
-      kPrefetches ? divideRoundingUp(product.upcomingWords * sizeof(float), steps) : 0;
+  const int64_t upcomingStep = product.upcomingStep;
+  const auto* upcoming = reinterpret_cast<const char*>(product.upcoming) +
+                         begin / tileRows(kVectors) * product.segments * product.depth * upcomingStep;
+  const int64_t tableStep = product.aStride == 0 ? kRows : 0;
+  const float* const* table = product.table + (product.aStride == 0 ? begin : 0);
+  int64_t aBegin = product.aOffset + begin * product.aStride;
+  TilePlace place{product.c + begin * product.cStride + column,
+                  product.cStride,
+                  product.firstRow + begin,
+                  product.firstColumn + column,
+                  end - begin,
+                  product.columns - column,
+                  product.accumulates};
 
-  for (int64_t row = 0; row < product.rows; row += kRows) {
+  const float* initial = product.initial.at(place.column);
+
+  for (; place.rows > 0; place.rows -= kRows, place.row += kRows) {
     Tile<kRows, kVectors> tile;
-    tile.clear();
+    tile.start(initial);
     const float* b = product.b + column;
-    const float* const* pointers = product.table + row;
-    for (int64_t segment = product.segments; segment > 0; --segment, pointers += product.tableStride) {
+    const float* const* pointers = table;
+    const int64_t aEnd = aBegin + aLength;
+    int64_t segments = product.segments;
+    do {
       const float* a[kRows];
 #pragma GCC unroll 32
       for (int index = 0; index < kRows; ++index) a[index] = pointers[index];
-      int64_t index = product.aOffset;
+      int64_t index = aBegin;
       do {
         if constexpr (kPrefetches) {
           __builtin_prefetch(upcoming, 0, 2);
@@ -66,12 +79,12 @@ HWY_NOINLINE void multiplyTiles(const PanelProduct& product, int64_t column) {
         b += bStride;
         index += aStep;
       } while (index != aEnd);
-    }
-    const int64_t rows = product.rows - row;
-    float* c = product.c + row * product.cStride + column;
-    if (product.accumulates) tile.add(c, product.cStride, rows);
-    tile.apply(product.stages, product.firstRow + row, product.firstColumn + column, rows);
-    tile.storeTo(c, product.cStride, rows, product.columns - column);
+      pointers += product.tableStride;
+    } while (--segments > 0);
+    tile.finish(product.stages, place);
+    table += tableStep;
+    aBegin += kRows * product.aStride;
+    place.target += kRows * place.rowStride;
   }
 }
 
@@ -81,8 +94,15 @@ HWY_INLINE void multiplyUpTo(const PanelProduct& product, int64_t column) {
     if (product.columns - column <= (kVectors - 1) * kLanes)
       return multiplyUpTo<kVectors - 1>(product, column);
   }
-  product.upcomingWords > 0 ? multiplyTiles<kVectors, true>(product, column)
-                            : multiplyTiles<kVectors, false>(product, column);
+  // A few tiles that are one row short end exactly on the last row.
+  constexpr int kRows = tileRows(kVectors);
+  const int64_t shortTiles = roundUp(product.rows, kRows) - product.rows;
+  const int64_t whole = std::max<int64_t>(0, product.rows - shortTiles * (kRows - 1));
+  if (whole > 0) {
+    product.upcomingStep > 0 ? multiplyTiles<kRows, kVectors, true>(product, 0, whole, column)
+                             : multiplyTiles<kRows, kVectors, false>(product, 0, whole, column);
+  }
+  if (whole < product.rows) multiplyTiles<kRows - 1, kVectors, true>(product, whole, product.rows, column);
 }
 
 template <int kRows, int kColumns, bool kIsTail>

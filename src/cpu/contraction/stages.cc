@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "cpu/contraction/epilogue.h"
 
@@ -9,6 +10,7 @@ using Activation = Stage::Activation;
 
 BoundStages::BoundStages(const Epilogue& epilogue, const Operands& operands) : operands_(operands) {
   for (const Link& link : epilogue.links()) append(link);
+  if (count_ > 0 && stages_[0].bias && !stages_[0].scale) initial_ = std::exchange(stages_[0].bias, {});
 }
 
 void BoundStages::append(const Link& link) {

@@ -14,8 +14,28 @@ namespace pentad::cpu::HWY_NAMESPACE {
 
 inline constexpr int kVectorRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 
+/// pointer + stride, hidden from the optimiser, which would keep each multiple of the stride on the stack.
+template <typename T>
+HWY_INLINE T* stepped(T* pointer, int64_t stride) {
+  pointer += stride;
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 /// The parts of a Stage.
 enum class Formula { Bias, Scale, Affine, Floor, Clamp, Prelu, Slopes, Gate };
+
+/// Where a tile belongs.
+struct TilePlace {
+  float* target;
+  int64_t rowStride;
+  int64_t row, column;    ///< In the whole result.
+  int64_t rows, columns;  ///< How many there is room for. Only a tile's last vector may be cut short.
+  bool accumulates = false;
+};
+
+template <int kVectors>
+HWY_NOINLINE void finishRowByRow(const Floats* values, Stages stages, TilePlace place);
 
 /// Consecutive rows of a result. Every loop over it is unrolled, or it could not stay in registers.
 template <int kRows, int kVectors>
@@ -28,11 +48,48 @@ struct Tile {
       at[index / kVectors][index % kVectors] = splat(0.0f);
   }
 
-  /// Rows past the first `rows` are left alone.
-  HWY_INLINE void add(const float* source, int64_t rowStride, int64_t rows) {
+  /// Sets every row to `values`.
+  HWY_INLINE void start(const float* values) {
 #pragma GCC unroll 32
-    for (int row = 0; row < kRows; ++row, source += rowStride) {
-      if (HWY_UNLIKELY(row >= rows)) break;
+    for (int vector = 0; vector < kVectors; ++vector) {
+      const Floats value = load(values + vector * kLanes);
+#pragma GCC unroll 32
+      for (int row = 0; row < kRows; ++row) at[row][vector] = value;
+    }
+  }
+
+  /// Applies the stages and stores the tile.
+  HWY_INLINE void finish(Stages stages, const TilePlace& place) {
+    if (HWY_LIKELY(place.rows >= kRows)) return finishWhole(stages, place);
+    Floats values[kRows * kVectors];
+#pragma GCC unroll 32
+    for (int index = 0; index < kRows * kVectors; ++index)
+      values[index] = at[index / kVectors][index % kVectors];
+    finishRowByRow<kVectors>(values, stages, place);
+  }
+
+  /// For a place with room for every row. With few products in a sum, each instruction here counts.
+  HWY_INLINE void finishWhole(Stages stages, const TilePlace& place) {
+    if (HWY_UNLIKELY(place.accumulates)) add(place.target, place.rowStride);
+    for (const Stage& stage : stages) {
+      if (HWY_UNLIKELY(stage.scale)) {
+        const float* scale = stage.scale.at(place.column);
+        stage.bias ? update<Formula::Affine>(scale, stage.bias.at(place.column))
+                   : update<Formula::Scale>(scale);
+      } else if (HWY_UNLIKELY(stage.bias)) {
+        update<Formula::Bias>(stage.bias.at(place.column));
+      }
+      if (HWY_UNLIKELY(stage.residual != nullptr))
+        add(stage.residual + place.row * stage.residualStride + place.column, stage.residualStride);
+      activate(stage, place.column);
+    }
+    storeTo(place.target, place.rowStride, place.columns);
+  }
+
+ private:
+  HWY_INLINE void add(const float* source, int64_t rowStride) {
+#pragma GCC unroll 32
+    for (int row = 0; row < kRows; ++row, source = stepped(source, rowStride)) {
 #pragma GCC unroll 32
       for (int vector = 0; vector < kVectors; ++vector) {
         at[row][vector] = hn::Add(at[row][vector], load(source + vector * kLanes));
@@ -40,46 +97,28 @@ struct Tile {
     }
   }
 
-  /// `row` and `column` place the tile in the whole result.
-  HWY_INLINE void apply(Stages stages, int64_t row, int64_t column, int64_t rows) {
-    for (const Stage& stage : stages) {
-      if (stage.scale) {
-        const float* scale = stage.scale.at(column);
-        stage.bias ? update<Formula::Affine>(scale, stage.bias.at(column)) : update<Formula::Scale>(scale);
-      } else if (stage.bias) {
-        update<Formula::Bias>(stage.bias.at(column));
-      }
-      if (stage.residual != nullptr)
-        add(stage.residual + row * stage.residualStride + column, stage.residualStride, rows);
-      activate(stage, column);
-    }
-  }
-
-  /// Only the last vector of a row may be cut short by `columns`.
-  HWY_INLINE void storeTo(float* target, int64_t rowStride, int64_t rows, int64_t columns) const {
+  HWY_INLINE void storeTo(float* target, int64_t rowStride, int64_t columns) const {
     constexpr int kLast = kVectors - 1;
-    if (HWY_LIKELY(rows >= kRows && columns >= kVectors * kLanes)) {
+    if (HWY_LIKELY(columns >= kVectors * kLanes)) {
 #pragma GCC unroll 32
-      for (int row = 0; row < kRows; ++row, target += rowStride) {
+      for (int row = 0; row < kRows; ++row, target = stepped(target, rowStride)) {
 #pragma GCC unroll 32
         for (int vector = 0; vector < kVectors; ++vector) store(at[row][vector], target + vector * kLanes);
       }
       return;
     }
 #pragma GCC unroll 32
-    for (int row = 0; row < kRows; ++row, target += rowStride) {
-      if (HWY_UNLIKELY(row >= rows)) break;
+    for (int row = 0; row < kRows; ++row, target = stepped(target, rowStride)) {
 #pragma GCC unroll 32
       for (int vector = 0; vector < kLast; ++vector) store(at[row][vector], target + vector * kLanes);
       storeFirst(at[row][kLast], target + kLast * kLanes, columns - kLast * kLanes);
     }
   }
 
- private:
   HWY_INLINE void activate(const Stage& stage, int64_t column) {
     using enum Stage::Activation;
+    if (HWY_LIKELY(stage.activation == Clamp)) return update<Formula::Clamp>(&stage.low, &stage.high);
     if (stage.activation == None) return;
-    if (stage.activation == Clamp) return update<Formula::Clamp>(&stage.low, &stage.high);
     if (stage.activation == Floor) return update<Formula::Floor>(&stage.low);
     if (stage.activation == Prelu) return update<Formula::Prelu>(stage.first.at(column));
     if (stage.activation == Slopes) return update<Formula::Slopes>(stage.first.at(column), &stage.low);
@@ -115,6 +154,16 @@ struct Tile {
     }
   }
 };
+
+template <int kVectors>
+HWY_NOINLINE void finishRowByRow(const Floats* values, Stages stages, TilePlace place) {
+  for (int64_t row = 0; row < place.rows; ++row, ++place.row, place.target += place.rowStride) {
+    Tile<1, kVectors> tile;
+#pragma GCC unroll 32
+    for (int vector = 0; vector < kVectors; ++vector) tile.at[0][vector] = *values++;
+    tile.finishWhole(stages, place);
+  }
+}
 
 }  // namespace pentad::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -110,17 +110,21 @@ int64_t tileCount(const ir::ConvShape& shape, const WinogradVariant& variant) {
          divideRoundingUp(shape.window[2].output, variant.x.outputs());
 }
 
-void transformFilter(const WinogradVariant& variant, const float* filter, int64_t tapWords, float* target) {
-  const int taps = variant.y.taps * variant.x.taps;
-  std::vector<float> coefficients(variant.points() * taps + device::kSlackWords);
-  for (int index = 0; index < variant.points() * taps; ++index) {
-    const auto [point, tap] = std::div(index, taps);
-    coefficients[index] =
+FilterTransform::FilterTransform(const WinogradVariant& variant)
+    : points_(variant.points()),
+      taps_(variant.y.taps * variant.x.taps),
+      coefficients_(points_ * taps_ + device::kSlackWords) {
+  for (int index = 0; index < points_ * taps_; ++index) {
+    const auto [point, tap] = std::div(index, taps_);
+    coefficients_[index] =
         static_cast<float>(filterCoefficient(variant.y, point / variant.x.points, tap / variant.x.taps) *
                            filterCoefficient(variant.x, point % variant.x.points, tap % variant.x.taps));
   }
-  const ir::MatMul transform{{}, variant.points(), taps, tapWords, {taps, 1}, {tapWords, 1}};
-  runKernel(prepare(transform, std::nullopt), {coefficients.data(), filter}, target);
+}
+
+void FilterTransform::operator()(const float* filter, int64_t tapWords, float* target) const {
+  const ir::MatMul transform{{}, points_, taps_, tapWords, {taps_, 1}, {tapWords, 1}};
+  runKernel(prepare(transform, std::nullopt), {coefficients_.data(), filter}, target);
 }
 
 bool favoursWinograd(const ir::ConvShape& shape) {

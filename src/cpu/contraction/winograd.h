@@ -16,8 +16,17 @@ WinogradKernel prepareRowWinograd(const ir::ConvShape& shape, int variant,
 
 int64_t tileCount(const ir::ConvShape& shape, const WinogradVariant& variant);
 
-/// filter [the variant's taps, tapWords] -> target [its points, tapWords].
-void transformFilter(const WinogradVariant& variant, const float* filter, int64_t tapWords, float* target);
+class FilterTransform {
+ public:
+  explicit FilterTransform(const WinogradVariant& variant);
+
+  /// filter [the variant's taps, tapWords] -> target [its points, tapWords].
+  void operator()(const float* filter, int64_t tapWords, float* target) const;
+
+ private:
+  int points_, taps_;
+  std::vector<float> coefficients_;  ///< [points, taps]
+};
 
 /// Room for `words` at each point. An odd number of cache lines spreads the points over the cache's sets.
 inline int64_t pointStrideFor(int64_t words) {

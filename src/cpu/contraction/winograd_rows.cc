@@ -45,7 +45,8 @@ class RowWinogradConv {
     const int64_t rowWords = shape_.window[2].taps * shape_.inChannels * shape_.outChannels;
     return derivedWeights<Filters>(operands, {"winograd rows", {variant_, rowWords}}, [&] {
       const device::Block transformed(axis_.points * rowWords);
-      transformFilter(kWinogradVariants[variant_], operands.input(1), rowWords, transformed.data<float>());
+      const FilterTransform transform(kWinogradVariants[variant_]);
+      transform(operands.input(1), rowWords, transformed.data<float>());
       Filters filters;
       for (int point = 0; point < axis_.points; ++point) {
         filters.push_back(std::make_shared<device::Buffer>(rowWords));
@@ -86,7 +87,8 @@ class RowWinogradConv {
                     .imageWidth = width,
                     .channels = channels,
                     .result = epilogue_.target(operands),
-                    .stages = stages};
+                    .bias = stages.initial(),
+                    .stages = stages.stages()};
     bool isFinite = true;
     for (int64_t x = 0; x < width; ++x) {
       tile.products = products + x * channels;

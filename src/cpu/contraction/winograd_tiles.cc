@@ -23,15 +23,14 @@ class TileWinogradConv {
         variant_(kWinogradVariants[variant]),
         tiles_(tileCount(shape, variant_)),
         panelWidth_(choosePanelWidth(tiles_, shape.outChannels)),
+        tileRows_(tileShapes().rowsForColumns(panelWidth_)),
         filters_{{}, variant_.points() * shape.inChannels, shape.outChannels, {shape.outChannels, 1}},
         zeros_(shape.inChannels + device::kSlackWords),
         epilogue_(epilogue, true) {}
 
   bool operator()(const Operands& operands) const {
-    const std::shared_ptr<const Panels> panels = transformedFilter(operands);
-    const TileShapes shapes = tileShapes();
-    const int64_t unit =
-        shapes.rowsForVectors[std::clamp<int64_t>(panelWidth_ / shapes.lanes, 1, shapes.maxVectors)];
+    const Panels panels = Panels::ofCopy(filters_, panelWidth_, transformedFilter(operands));
+    const int64_t unit = tileRows_;
     const int64_t units = divideRoundingUp(tiles_, unit);
     const int64_t panelCount = divideRoundingUp(shape_.outChannels, panelWidth_);
     const int64_t blockTiles =
@@ -52,7 +51,7 @@ class TileWinogradConv {
       const int64_t tile = task % tileBlocks;
       const int64_t column = task / tileBlocks;
       if (!runBlock({tileAt(tile), tileAt(tile + 1), columnAt(column), columnAt(column + 1)}, operands,
-                    *panels))
+                    panels))
         isFinite = false;
     });
     return isFinite;
@@ -96,14 +95,23 @@ class TileWinogradConv {
     return std::min<int64_t>(variant_.x.outputs(), shape_.window[2].output - corner.x);
   }
 
-  std::shared_ptr<Panels> transformedFilter(const Operands& operands) const {
-    const device::Buffer::Key key{"winograd tiles",
-                                  {index_, panelWidth_, shape_.inChannels, shape_.outChannels}};
-    return derivedWeights<Panels>(operands, key, [&] {
-      const device::Block transformed(filters_.rows * filters_.columns);
-      transformFilter(variant_, operands.input(1), shape_.inChannels * shape_.outChannels,
-                      transformed.data<float>());
-      return Panels::packed(filters_, panelWidth_, transformed.data<float>(), nullptr);
+  /// Made a panel at a time, so that no second copy of the whole is needed.
+  std::shared_ptr<device::Block> transformedFilter(const Operands& operands) const {
+    const int64_t columns = shape_.outChannels;
+    const device::Buffer::Key key{"winograd tiles", {index_, panelWidth_, shape_.inChannels, columns}};
+    return derivedWeights<device::Block>(operands, key, [&] {
+      device::Block transformed(filters_.rows * columns);
+      const int64_t rows = ir::tapCount(shape_.window) * shape_.inChannels;
+      const FilterTransform transform(variant_);
+      parallelFor(divideRoundingUp(columns, panelWidth_), [&](int64_t index) {
+        const int64_t column = index * panelWidth_;
+        const int64_t width = std::min(panelWidth_, columns - column);
+        const device::Scratch panel(rows * width);
+        copyStrided(operands.input(1) + column, {rows, width}, {columns, 1}, panel.data<float>());
+        transform(panel.data<float>(), shape_.inChannels * width,
+                  transformed.data<float>() + column * filters_.rows);
+      });
+      return transformed;
     });
   }
 
@@ -152,16 +160,18 @@ class TileWinogradConv {
                       .imageWidth = shape_.window[2].output,
                       .channels = shape_.outChannels,
                       .result = epilogue_.target(operands),
-                      .stages = stages};
+                      .bias = stages.initial(),
+                      .stages = stages.stages()};
     for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
       const Panel panel = panels.at(0, column);
       product.columns = output.columns = std::min(panelWidth_, block.columnEnd - column);
       product.bStride = panel.rowStride;
-      product.upcomingWords = channels * panel.rowStride;
+      product.upcomingStep = upcomingStepFor(panel.rowStride, divideRoundingUp(tiles, tileRows_));
+      const int64_t pointWords = channels * panel.rowStride;
       for (int64_t point = 0; point < points; ++point) {
         product.aOffset = point * inputStride;
-        product.b = panel.data + point * product.upcomingWords;
-        product.upcoming = product.b + product.upcomingWords;
+        product.b = panel.data + point * pointWords;
+        product.upcoming = product.b + pointWords;
         product.c = products + point * productStride;
         multiplyPanel(product);
       }
@@ -196,7 +206,7 @@ class TileWinogradConv {
   int index_;
   WinogradVariant variant_;
   int64_t tiles_;
-  int64_t panelWidth_;
+  int64_t panelWidth_, tileRows_;
   Matrices filters_;
   std::vector<float> zeros_;
   Epilogue epilogue_;

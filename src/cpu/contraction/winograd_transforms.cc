@@ -136,6 +136,7 @@ bool transformOutput(const OutputTile& tile) {
       for (int y = 0; y < kHeight; ++y) halfway[y][x] = outputs[y];
     }
     const auto isInside = hn::FirstN(kFloats, std::min(kLanes, tile.columns - column));
+    const Floats bias = load(tile.bias.at(tile.firstColumn + column));
     for (int64_t y = 0; y < tile.height; ++y) {
       Floats outputs[kWidth];
       fromPoints<kX>(halfway[y], outputs);
@@ -143,15 +144,14 @@ bool transformOutput(const OutputTile& tile) {
       Floats sum = outputs[0];
 #pragma GCC unroll 32
       for (int x = 0; x < kWidth; ++x) {
-        row.at[x][0] = outputs[x];
+        row.at[x][0] = hn::Add(outputs[x], bias);
         if (x > 0) sum = hn::Add(sum, outputs[x]);
       }
       check = hn::MulAdd(hn::IfThenElseZero(isInside, sum), splat(0.0f), check);
       const int64_t pixel = tile.firstPixel + y * tile.imageWidth;
       const int64_t channel = tile.firstColumn + column;
-      row.apply(tile.stages, pixel, channel, tile.width);
-      row.storeTo(tile.result + pixel * tile.channels + channel, tile.channels, tile.width,
-                  tile.columns - column);
+      row.finish(tile.stages, {tile.result + pixel * tile.channels + channel, tile.channels, pixel, channel,
+                               tile.width, tile.columns - column});
     }
   }
   return hn::AllTrue(kFloats, hn::Eq(check, check));

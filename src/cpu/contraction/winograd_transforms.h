@@ -54,6 +54,7 @@ struct OutputTile {
   int64_t firstPixel;
   int64_t imageWidth, channels;
   float* result;
+  ColumnValues bias;
   Stages stages;
 };
 

@@ -1,8 +1,10 @@
 // Resize and its gradient, one axis after the other.
+#include "cpu/image/resize.h"
+
 #include <utility>
 
 #include "base/parallel.h"
-#include "cpu/image/resize_axis.h"
+
 #include "cpu/kernel.h"
 #include "cpu/movement/plane.h"
 #include "cpu/work.h"
@@ -49,7 +51,7 @@ void stretchRow(const float* source, const ResizeAxis& axis, int64_t channels, f
 }
 
 void bilinearRows(const ir::Resize& resize, const ResizeAxis& vertical, const ResizeAxis& horizontal,
-                  const Operands& operands, int64_t begin, int64_t end) {
+                  const Word* input, int64_t firstInput, RowRange rows, Word* output) {
   const int64_t inputWords = resize.inWidth * resize.channels;
   const int64_t words = resize.outWidth * resize.channels;
   const int64_t pitch = roundUp(words + kLanes, kMaxLanes);
@@ -59,16 +61,17 @@ void bilinearRows(const ir::Resize& resize, const ResizeAxis& vertical, const Re
   const auto stretched = [&](int64_t row) {
     float* buffer = scratch.data<float>() + row % 2 * pitch;
     if (std::exchange(held[row % 2], row) != row)
-      stretchRow(operands.input(0) + row * inputWords, horizontal, resize.channels, buffer);
+      stretchRow(reinterpret_cast<const float*>(input) + (row - firstInput) * inputWords, horizontal,
+                 resize.channels, buffer);
     return buffer;
   };
-  for (int64_t row = begin; row < end; ++row) {
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
     const int64_t y = row % resize.outHeight;
     const int64_t image = row / resize.outHeight * resize.inHeight;
     const float* top = stretched(image + vertical.lower[y]);
     const float* bottom = stretched(image + vertical.upper[y]);
     const Floats weight = splat(vertical.fraction[y]);
-    float* target = operands.output() + row * words;
+    float* target = reinterpret_cast<float*>(output) + (row - rows.begin) * words;
     for (int64_t i = 0; i < words; i += kLanes)
       storeFirst(interpolate(load(top + i), load(bottom + i), weight), target + i, words - i);
   }
@@ -114,15 +117,15 @@ HWY_EXPORT(bilinearRows);
 HWY_EXPORT(gradientRows);
 
 void nearestRows(const ir::Resize& resize, const ResizeAxis& vertical, const ResizeAxis& horizontal,
-                 const Operands& operands, int64_t begin, int64_t end) {
+                 const Word* input, int64_t firstInput, RowRange rows, Word* target) {
   const int64_t words = resize.outWidth * resize.channels;
-  for (int64_t row = begin, previous = -1; row < end; ++row) {
+  for (int64_t row = rows.begin, previous = -1; row < rows.end; ++row, target += words) {
     const int64_t source = row / resize.outHeight * resize.inHeight + vertical.lower[row % resize.outHeight];
-    Word* target = operands.outputs[0] + row * words;
+
     if (std::exchange(previous, source) == source) {
       copyWords(target - words, words, target);
     } else {
-      copyPickedRows(operands.inputs[0] + source * resize.inWidth * resize.channels, resize.channels,
+      copyPickedRows(input + (source - firstInput) * resize.inWidth * resize.channels, resize.channels,
                      horizontal.lower, target);
     }
   }
@@ -130,13 +133,22 @@ void nearestRows(const ir::Resize& resize, const ResizeAxis& vertical, const Res
 
 }  // namespace
 
+Resizer::Resizer(const ir::Resize& resize)
+    : resize_(resize),
+      vertical_(resize, resize.inHeight, resize.outHeight),
+      horizontal_(resize, resize.inWidth, resize.outWidth) {}
+
+void Resizer::run(const Word* input, int64_t firstInput, RowRange rows, Word* output) const {
+  const auto resizeRows = resize_.bilinear ? HWY_DYNAMIC_DISPATCH(bilinearRows) : nearestRows;
+  resizeRows(resize_, vertical_, horizontal_, input, firstInput, rows, output);
+}
+
 Kernel prepare(const ir::Resize& resize) {
-  return [resize, vertical = ResizeAxis(resize, resize.inHeight, resize.outHeight),
-          horizontal = ResizeAxis(resize, resize.inWidth, resize.outWidth)](const Operands& operands) {
-    const auto resizeRows = resize.bilinear ? &HWY_DYNAMIC_DISPATCH(bilinearRows) : &nearestRows;
+  return [resize, resizer = Resizer(resize)](const Operands& operands) {
     const int64_t grain = grainFor(resize.outWidth * std::max(resize.channels, kMaxLanes));
     parallelRanges(resize.batch * resize.outHeight, grain, [&](int64_t begin, int64_t end) {
-      resizeRows(resize, vertical, horizontal, operands, begin, end);
+      resizer.run(operands.inputs[0], 0, {begin, end},
+                  operands.outputs[0] + begin * resize.outWidth * resize.channels);
     });
   };
 }
