@@ -33,12 +33,9 @@ jobs:
           brew install cmake ninja fmt highway jpeg-turbo libpng giflib webp nlohmann-json cli11 re2 cli11
           prefix=$(brew --prefix)
           cd "$RUNNER_TEMP"
-          git clone --depth 1 --branch 131.1.0 https://github.com/mborgerding/kissfft
           git clone --depth 1 https://github.com/google/farmhash
           c++ -O2 -c farmhash/src/farmhash.cc
           ar rcs "$prefix/lib/libfarmhash.a" farmhash.o
-          mkdir -p "$prefix/include/kissfft"
-          cp kissfft/kissfft.hh "$prefix/include/kissfft"
           cp farmhash/src/farmhash.h "$prefix/include"
           echo "CPATH=$prefix/include" >> "$GITHUB_ENV"
       - run: scripts/build

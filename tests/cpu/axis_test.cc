@@ -229,7 +229,7 @@ TEST_P(AlongAxes, Searches) {
 }
 
 TEST_P(AlongAxes, FourierTransforms) {
-  for (const int64_t length : {1, 2, 3, 7, 30, 64, 77, 211}) {
+  for (const int64_t length : {1, 2, 3, 7, 30, 64, 77, 211, 250, 384}) {
     const ir::Fft fft{5, length, dice.flip()};
     const Words x = dice.smallNumbers(fft.rows * length * 2, Type::Float);
     std::vector<double> expected;
