@@ -36,6 +36,31 @@ TEST_F(ContractionTest, WinogradStaysAccurateOnInputsWithAnOffset) {
   }
 }
 
+/// The definition: for each tap, the product of its shifted input with dy.
+Tensor filterGradientByTaps(const Tensor& x, const Tensor& dy, const Shape& filter) {
+  const Shape size = {-1, dy.shape()[1], dy.shape()[2], -1};
+  std::vector<Tensor> taps;
+  for (int64_t tap = 0; tap < filter[0] * filter[1]; ++tap) {
+    const Tensor shifted = reshape(slice(x, {0, tap / filter[1], tap % filter[1], 0}, size), {-1, filter[2]});
+    taps.push_back(matMul(transpose(shifted), reshape(dy, {-1, filter[3]})));
+  }
+  return stack(taps);
+}
+
+TEST_F(ContractionTest, TheFilterGradientStaysAccurateAndKeepsNonFiniteValuesInPlace) {
+  for (const Shape& shape : kFilters) {
+    for (int64_t side : {14, 75}) {
+      std::vector<float> values = (noise({3, side, side + 9, shape[2]}) + 1).data<float>();
+      if (side == 14 && shape[2] % 3 != 0) values[1] = INFINITY;
+      const Tensor x = tensor(values, {3, side, side + 9, shape[2]});
+      const Tensor dy = noise({3, side - shape[0] + 1, side + 10 - shape[1], shape[3]}, 2) + 0.1;
+      EXPECT_TRUE(isClose(conv2DBackpropFilter(x, dy, shape).data<float>(),
+                          filterGradientByTaps(x, dy, shape).data<float>(), 1e-4f))
+          << toString(shape);
+    }
+  }
+}
+
 TEST_F(ContractionTest, ANonFiniteInputReachesOnlyTheOutputsThatDependOnIt) {
   std::vector<Shape> filters = kFilters;
   filters.insert(filters.end(), {{3, 3, 3, 16}, {3, 3, 13, 1}, {1, 1, 5, 7}});

@@ -20,6 +20,9 @@ Kernel prepareConvByDefinition(const ir::ConvShape& shape, const std::optional<i
 bool favoursWinograd(const ir::ConvShape& shape);
 Kernel prepareWinogradConv(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue);
 
+/// Winograd's method for the filter's gradient where it is expected to be faster, and otherwise `direct`.
+Kernel orWinogradFilterGrad(const ir::ConvShape& shape, Kernel direct);
+
 inline int64_t inputPosition(const ir::WindowAxis& axis, int64_t output, int64_t tap) {
   return output * axis.stride + tap * axis.dilation - axis.padBefore;
 }

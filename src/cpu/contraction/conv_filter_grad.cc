@@ -117,7 +117,7 @@ Kernel prepare(const ir::ConvFilterGrad& grad) {
   const ir::ConvShape& shape = grad.shape;
   const bool isDepthwise =
       shape.groups > 1 && shape.groups == shape.inChannels && shape.groups == shape.outChannels;
-  return isDepthwise ? prepareDepthwiseFilterGrad(shape) : FilterGrad(shape);
+  return isDepthwise ? prepareDepthwiseFilterGrad(shape) : orWinogradFilterGrad(shape, FilterGrad(shape));
 }
 
 }  // namespace pentad::cpu

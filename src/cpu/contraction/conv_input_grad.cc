@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "cpu/contraction/conv.h"
 #include "cpu/contraction/subkernels.h"
+#include "cpu/work.h"
 
 namespace pentad::cpu {
 namespace {
@@ -108,11 +109,10 @@ class InputGrad {
   }
 
   void interleave(const Phase& phase, const float* part, float* dx) const {
-    constexpr int64_t kGrainWords = 8 << 10;
     const ir::Window& window = shape_.window;
     const int64_t channels = shape_.inChannels;
     const int64_t pixels = phase.shape.window[2].output;
-    parallelRanges(outputRowCount(phase.shape), divideRoundingUp(kGrainWords, pixels * channels),
+    parallelRanges(outputRowCount(phase.shape), grainFor(2 * pixels * channels),
                    [&](int64_t begin, int64_t end) {
                      for (int64_t index = begin; index < end; ++index) {
                        const OutputRow row(phase.shape.window, index);

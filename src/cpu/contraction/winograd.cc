@@ -25,6 +25,8 @@ double filterCoefficient(WinogradAxis axis, int point, int tap) {
 /// Rounding error grows with both the points and the channels. This keeps it near 1e-5 of the largest output.
 constexpr int64_t kMaxChannelsForMostPoints = 128;
 
+constexpr int kMaxFilterGradPoints = 36;
+
 struct Choice {
   int variant;
   bool isByRows;
@@ -81,20 +83,22 @@ bool fits(WinogradAxis variant, const ir::WindowAxis& axis) {
 }
 
 /// What should be fastest, if anything beats direct convolution.
-std::optional<Choice> choose(const ir::ConvShape& shape) {
+std::optional<Choice> choose(const ir::ConvShape& shape, bool isForFilterGrad = false) {
   // Direct convolution has a kernel of its own for few outputs, and is exact on small examples.
   const bool isLargeEnough = shape.outChannels >= 8 && shape.batch * ir::outputPixels(shape.window) >= 36;
   if (shape.groups != 1 || shape.window[0] != ir::WindowAxis{} || !isLargeEnough) return std::nullopt;
 
   const CostModel costs(shape);
   std::optional<Choice> best;
-  double lowestCost = 0.9 * costs.direct();
+  double lowestCost = (isForFilterGrad ? 0.7 : 0.9) * costs.direct();
   for (int index = 0; index < std::ssize(kWinogradVariants); ++index) {
     const WinogradVariant& variant = kWinogradVariants[index];
     const bool isByRows = !fits(variant.x, shape.window[2]);
     if (!fits(variant.y, shape.window[1]) || (isByRows ? variant.x.points > 1 : shape.inChannels < 8))
       continue;
     if (variant.points() == kMaxWinogradPoints && shape.inChannels > kMaxChannelsForMostPoints) continue;
+    // That gradient sums the rounding errors of all the tiles.
+    if (isForFilterGrad && (isByRows || variant.points() > kMaxFilterGradPoints)) continue;
     const double cost = isByRows ? costs.byRows(variant) : costs.byTiles(variant);
     if (cost >= lowestCost) continue;
     lowestCost = cost;
@@ -103,12 +107,14 @@ std::optional<Choice> choose(const ir::ConvShape& shape) {
   return best;
 }
 
-}  // namespace
-
-int64_t tileCount(const ir::ConvShape& shape, const WinogradVariant& variant) {
-  return shape.batch * divideRoundingUp(shape.window[1].output, variant.y.outputs()) *
-         divideRoundingUp(shape.window[2].output, variant.x.outputs());
+/// The transforms spread an infinity or a NaN over its whole tile, to results that do not depend on it.
+Kernel withFallback(WinogradKernel winograd, Kernel direct) {
+  return [winograd = std::move(winograd), direct = std::move(direct)](const Operands& operands) {
+    if (!winograd(operands)) direct(operands);
+  };
 }
+
+}  // namespace
 
 FilterTransform::FilterTransform(const WinogradVariant& variant)
     : points_(variant.points()),
@@ -127,18 +133,25 @@ void FilterTransform::operator()(const float* filter, int64_t tapWords, float* t
   runKernel(prepare(transform, std::nullopt), {coefficients_.data(), filter}, target);
 }
 
+void FilterTransform::backward(const float* points, int64_t tapWords, float* target) const {
+  const ir::MatMul transform{{}, taps_, points_, tapWords, {1, taps_}, {tapWords, 1}};
+  runKernel(prepare(transform, std::nullopt), {coefficients_.data(), points}, target);
+}
+
 bool favoursWinograd(const ir::ConvShape& shape) {
   return choose(shape).has_value();
 }
 
 Kernel prepareWinogradConv(const ir::ConvShape& shape, const std::optional<ir::Map>& epilogue) {
   const auto [variant, isByRows] = choose(shape).value();
-  const WinogradKernel winograd =
-      (isByRows ? prepareRowWinograd : prepareTileWinograd)(shape, variant, epilogue);
-  return [winograd, direct = prepareDirectConv(shape, epilogue)](const Operands& operands) {
-    // The transforms spread an infinity or a NaN over its whole tile, to outputs that do not depend on it.
-    if (!winograd(operands)) direct(operands);
-  };
+  return withFallback((isByRows ? prepareRowWinograd : prepareTileWinograd)(shape, variant, epilogue),
+                      prepareDirectConv(shape, epilogue));
+}
+
+Kernel orWinogradFilterGrad(const ir::ConvShape& shape, Kernel direct) {
+  const std::optional<Choice> choice = choose(shape, true);
+  if (!choice) return direct;
+  return withFallback(prepareFilterGradWinograd(shape, choice->variant), std::move(direct));
 }
 
 }  // namespace pentad::cpu

@@ -1,7 +1,7 @@
-// What the two forms of Winograd convolution share.
+// What the forms of Winograd convolution share.
 #pragma once
 
-#include "cpu/contraction/winograd_transforms.h"
+#include "cpu/contraction/winograd_tiling.h"
 
 namespace pentad::cpu {
 
@@ -14,7 +14,7 @@ WinogradKernel prepareTileWinograd(const ir::ConvShape& shape, int variant,
 WinogradKernel prepareRowWinograd(const ir::ConvShape& shape, int variant,
                                   const std::optional<ir::Map>& epilogue);
 
-int64_t tileCount(const ir::ConvShape& shape, const WinogradVariant& variant);
+WinogradKernel prepareFilterGradWinograd(const ir::ConvShape& shape, int variant);
 
 class FilterTransform {
  public:
@@ -22,6 +22,8 @@ class FilterTransform {
 
   /// filter [the variant's taps, tapWords] -> target [its points, tapWords].
   void operator()(const float* filter, int64_t tapWords, float* target) const;
+  /// The transposition of that: from the points to the taps.
+  void backward(const float* points, int64_t tapWords, float* target) const;
 
  private:
   int points_, taps_;

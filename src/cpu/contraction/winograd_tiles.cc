@@ -19,13 +19,13 @@ class TileWinogradConv {
  public:
   TileWinogradConv(const ir::ConvShape& shape, int variant, const std::optional<ir::Map>& epilogue)
       : shape_(shape),
-        index_(variant),
+        tiling_(shape, variant),
         variant_(kWinogradVariants[variant]),
         tiles_(tileCount(shape, variant_)),
         panelWidth_(choosePanelWidth(tiles_, shape.outChannels)),
         tileRows_(tileShapes().rowsForColumns(panelWidth_)),
         filters_{{}, variant_.points() * shape.inChannels, shape.outChannels, {shape.outChannels, 1}},
-        zeros_(shape.inChannels + device::kSlackWords),
+
         epilogue_(epilogue, true) {}
 
   bool operator()(const Operands& operands) const {
@@ -58,47 +58,17 @@ class TileWinogradConv {
   }
 
  private:
+  using Corner = WinogradTiling::Corner;
+
   struct Block {
     int64_t tileBegin, tileEnd, columnBegin, columnEnd;
   };
 
-  /// A tile's first output.
-  struct Corner {
-    int64_t image, y, x;
-  };
-
-  Corner cornerOf(int64_t tile) const {
-    const int64_t across = divideRoundingUp(shape_.window[2].output, variant_.x.outputs());
-    const int64_t down = divideRoundingUp(shape_.window[1].output, variant_.y.outputs());
-    return {tile / across / down, tile / across % down * variant_.y.outputs(),
-            tile % across * variant_.x.outputs()};
-  }
-
-  /// Calls visit(position in the block, corner) for each tile.
-  template <typename Visit>
-  void forEachTile(const Block& block, Visit visit) const {
-    Corner corner = cornerOf(block.tileBegin);
-    for (int64_t tile = block.tileBegin; tile < block.tileEnd; ++tile) {
-      visit(tile - block.tileBegin, corner);
-      corner.x += variant_.x.outputs();
-      if (corner.x >= shape_.window[2].output) corner = cornerOf(tile + 1);
-    }
-  }
-
-  int64_t pixelOf(const Corner& corner) const {
-    return (corner.image * shape_.window[1].output + corner.y) * shape_.window[2].output + corner.x;
-  }
-  int64_t heightOf(const Corner& corner) const {
-    return std::min<int64_t>(variant_.y.outputs(), shape_.window[1].output - corner.y);
-  }
-  int64_t widthOf(const Corner& corner) const {
-    return std::min<int64_t>(variant_.x.outputs(), shape_.window[2].output - corner.x);
-  }
-
   /// Made a panel at a time, so that no second copy of the whole is needed.
   std::shared_ptr<device::Block> transformedFilter(const Operands& operands) const {
     const int64_t columns = shape_.outChannels;
-    const device::Buffer::Key key{"winograd tiles", {index_, panelWidth_, shape_.inChannels, columns}};
+    const device::Buffer::Key key{"winograd tiles",
+                                  {tiling_.variantIndex(), panelWidth_, shape_.inChannels, columns}};
     return derivedWeights<device::Block>(operands, key, [&] {
       device::Block transformed(filters_.rows * columns);
       const int64_t rows = ir::tapCount(shape_.window) * shape_.inChannels;
@@ -113,24 +83,6 @@ class TileWinogradConv {
       });
       return transformed;
     });
-  }
-
-  void transformInput(const Corner& corner, const float* input, float* target, int64_t pointStride) const {
-    const ir::WindowAxis& rows = shape_.window[1];
-    const ir::WindowAxis& columns = shape_.window[2];
-    const int64_t top = corner.y - rows.padBefore;
-    const int64_t left = corner.x - columns.padBefore;
-    std::array<const float*, kMaxWinogradPoints> pixels;
-    const float** pixel = pixels.data();
-    for (int64_t y = top; y < top + variant_.y.points; ++y) {
-      const uint64_t width = y >= 0 && y < rows.input ? columns.input : 0;
-      const int64_t rowStart = (corner.image * rows.input + y) * columns.input;
-      for (int64_t x = left; x < left + variant_.x.points; ++x) {
-        *pixel++ =
-            static_cast<uint64_t>(x) < width ? input + (rowStart + x) * shape_.inChannels : zeros_.data();
-      }
-    }
-    transformInputTile(index_, pixels.data(), shape_.inChannels, target, pointStride);
   }
 
   bool runBlock(const Block& block, const Operands& operands, const Panels& panels) const {
@@ -148,8 +100,8 @@ class TileWinogradConv {
 
     for (int64_t tile = 0; tile < tiles + kMaxTileRows; ++tile)
       table[tile] = inputs + std::min(tile, tiles - 1) * tileWords;
-    forEachTile(block, [&](int64_t tile, const Corner& corner) {
-      transformInput(corner, operands.input(0), inputs + tile * tileWords, inputStride);
+    tiling_.forEach(block.tileBegin, block.tileEnd, [&](int64_t tile, const Corner& corner) {
+      tiling_.transformInput(corner, operands.input(0), inputs + tile * tileWords, inputStride);
     });
 
     bool isFinite = true;
@@ -176,12 +128,12 @@ class TileWinogradConv {
         multiplyPanel(product);
       }
       output.firstColumn = column;
-      forEachTile(block, [&](int64_t tile, const Corner& corner) {
+      tiling_.forEach(block.tileBegin, block.tileEnd, [&](int64_t tile, const Corner& corner) {
         output.products = products + tile * panelWidth_;
-        output.firstPixel = pixelOf(corner);
-        output.height = heightOf(corner);
-        output.width = widthOf(corner);
-        isFinite &= transformOutputTile(index_, output);
+        output.firstPixel = tiling_.pixelOf(corner);
+        output.height = tiling_.heightOf(corner);
+        output.width = tiling_.widthOf(corner);
+        isFinite &= transformOutputTile(tiling_.variantIndex(), output);
       });
     }
     finishEpilogue(block, operands);
@@ -192,10 +144,10 @@ class TileWinogradConv {
   void finishEpilogue(const Block& block, const Operands& operands) const {
     const int64_t imageWidth = shape_.window[2].output;
     for (int64_t tile = block.tileBegin; tile < block.tileEnd;) {
-      const Corner corner = cornerOf(tile);
+      const Corner corner = tiling_.cornerOf(tile);
       const int64_t width = std::min(imageWidth - corner.x, (block.tileEnd - tile) * variant_.x.outputs());
-      for (int64_t y = 0; y < heightOf(corner); ++y) {
-        const int64_t first = pixelOf(corner) + y * imageWidth;
+      for (int64_t y = 0; y < tiling_.heightOf(corner); ++y) {
+        const int64_t first = tiling_.pixelOf(corner) + y * imageWidth;
         epilogue_.finish(operands, first, first + width, block.columnBegin, block.columnEnd);
       }
       tile += divideRoundingUp(width, variant_.x.outputs());
@@ -203,12 +155,12 @@ class TileWinogradConv {
   }
 
   ir::ConvShape shape_;
-  int index_;
+  WinogradTiling tiling_;
   WinogradVariant variant_;
   int64_t tiles_;
   int64_t panelWidth_, tileRows_;
   Matrices filters_;
-  std::vector<float> zeros_;
+
   Epilogue epilogue_;
 };
 

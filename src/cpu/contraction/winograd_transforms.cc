@@ -84,17 +84,55 @@ HWY_INLINE void fromPoints(const Floats (&in)[kAxis.points], Floats (&out)[kAxis
   }
 }
 
-template <WinogradAxis kY, WinogradAxis kX>
-void transformInput(const float* const* pixels, int64_t channels, float* target, int64_t pointStride) {
-  for (int64_t channel = 0; channel < channels; channel += kLanes) {
-    Floats halfway[kY.points][kX.points];
+/// The transposition of fromPoints: the polynomial with these coefficients, at each point.
+template <WinogradAxis kAxis>
+HWY_INLINE void evaluateAtPoints(const Floats (&in)[kAxis.outputs()], Floats (&out)[kAxis.points]) {
+  out[0] = in[0];
+  if constexpr (constexpr int kPairs = kAxis.pairs(); kPairs > 0) {
+    constexpr int kOutputs = kAxis.outputs();
+    out[kAxis.points - 1] = in[kOutputs - 1];
 #pragma GCC unroll 32
-    for (int x = 0; x < kX.points; ++x) {
-      Floats column[kY.points];
+    for (int pair = 0; pair < kPairs; ++pair) {
+      const double magnitude = kAxis.magnitude(pair);
+      Floats parts[2] = {in[0], in[1]};
+      double factor = 1;
+#pragma GCC unroll 32
+      for (int power = 2; power < kOutputs; ++power) {
+        if (power % 2 == 0) factor *= magnitude * magnitude;
+        parts[power % 2] = addScaled(parts[power % 2], factor, in[power]);
+      }
+      out[1 + 2 * pair] = addScaled(parts[0], magnitude, parts[1]);
+      out[2 + 2 * pair] = addScaled(parts[0], -magnitude, parts[1]);
+    }
+  }
+}
+
+template <WinogradAxis kAxis, bool kIsGradient>
+struct ToPoints {
+  static constexpr int kValues = kIsGradient ? kAxis.outputs() : kAxis.points;
+
+  static HWY_INLINE void run(const Floats (&in)[kValues], Floats (&out)[kAxis.points]) {
+    if constexpr (kIsGradient) {
+      evaluateAtPoints<kAxis>(in, out);
+    } else {
+      toPoints<kAxis>(in, out);
+    }
+  }
+};
+
+template <WinogradAxis kY, WinogradAxis kX, bool kIsGradient>
+void transformInput(const float* const* pixels, int64_t channels, float* target, int64_t pointStride) {
+  using Down = ToPoints<kY, kIsGradient>;
+  using Across = ToPoints<kX, kIsGradient>;
+  for (int64_t channel = 0; channel < channels; channel += kLanes) {
+    Floats halfway[kY.points][Across::kValues];
+#pragma GCC unroll 32
+    for (int x = 0; x < Across::kValues; ++x) {
+      Floats column[Down::kValues];
       Floats transformed[kY.points];
 #pragma GCC unroll 32
-      for (int y = 0; y < kY.points; ++y) column[y] = load(pixels[y * kX.points + x] + channel);
-      toPoints<kY>(column, transformed);
+      for (int y = 0; y < Down::kValues; ++y) column[y] = load(pixels[y * Across::kValues + x] + channel);
+      Down::run(column, transformed);
 #pragma GCC unroll 32
       for (int y = 0; y < kY.points; ++y) halfway[y][x] = transformed[y];
     }
@@ -102,9 +140,9 @@ void transformInput(const float* const* pixels, int64_t channels, float* target,
 #pragma GCC unroll 32
     for (int y = 0; y < kY.points; ++y) {
       Floats transformed[kX.points];
-      toPoints<kX>(halfway[y], transformed);
+      Across::run(halfway[y], transformed);
 #pragma GCC unroll 32
-      for (int x = 0; x < kX.points; ++x, point += pointStride) store(transformed[x], point);
+      for (int x = 0; x < kX.points; ++x, point = stepped(point, pointStride)) store(transformed[x], point);
     }
   }
 }
@@ -157,9 +195,10 @@ bool transformOutput(const OutputTile& tile) {
   return hn::AllTrue(kFloats, hn::Eq(check, check));
 }
 
-template <size_t... kIndex>
+template <bool kIsGradient, size_t... kIndex>
 constexpr auto inputTransforms(std::index_sequence<kIndex...>) {
-  return std::array{&transformInput<kWinogradVariants[kIndex].y, kWinogradVariants[kIndex].x>...};
+  return std::array{
+      &transformInput<kWinogradVariants[kIndex].y, kWinogradVariants[kIndex].x, kIsGradient>...};
 }
 
 template <size_t... kIndex>
@@ -173,7 +212,13 @@ using EveryVariant = std::make_index_sequence<kWinogradVariants.size()>;
 
 void transformInputTileHere(int variant, const float* const* pixels, int64_t channels, float* target,
                             int64_t pointStride) {
-  static constexpr auto kTransforms = inputTransforms(EveryVariant());
+  static constexpr auto kTransforms = inputTransforms<false>(EveryVariant());
+  kTransforms[variant](pixels, channels, target, pointStride);
+}
+
+void transformGradientTileHere(int variant, const float* const* pixels, int64_t channels, float* target,
+                               int64_t pointStride) {
+  static constexpr auto kTransforms = inputTransforms<true>(EveryVariant());
   kTransforms[variant](pixels, channels, target, pointStride);
 }
 
@@ -189,11 +234,17 @@ HWY_AFTER_NAMESPACE();
 namespace pentad::cpu {
 
 HWY_EXPORT(transformInputTileHere);
+HWY_EXPORT(transformGradientTileHere);
 HWY_EXPORT(transformOutputTileHere);
 
 void transformInputTile(int variant, const float* const* pixels, int64_t channels, float* target,
                         int64_t pointStride) {
   HWY_DYNAMIC_DISPATCH(transformInputTileHere)(variant, pixels, channels, target, pointStride);
+}
+
+void transformGradientTile(int variant, const float* const* pixels, int64_t channels, float* target,
+                           int64_t pointStride) {
+  HWY_DYNAMIC_DISPATCH(transformGradientTileHere)(variant, pixels, channels, target, pointStride);
 }
 
 bool transformOutputTile(int variant, const OutputTile& tile) {

@@ -46,6 +46,11 @@ inline constexpr int kMaxWinogradPoints = 64;
 void transformInputTile(int variant, const float* const* pixels, int64_t channels, float* target,
                         int64_t pointStride);
 
+/// Likewise for the pixels [outputs] of an output's gradient. It is the transposition of the output
+/// transform.
+void transformGradientTile(int variant, const float* const* pixels, int64_t channels, float* target,
+                           int64_t pointStride);
+
 struct OutputTile {
   const float* products;  ///< [points, columns]
   int64_t pointStride;
