@@ -1,5 +1,7 @@
 // The parts of TF.js's engine that Pentad replaces or calls, most of which its types keep private.
-import {engine, KernelBackend, KernelConfig, NamedAttrMap, Tensor, TensorContainer, TensorInfo} from '@tensorflow/tfjs';
+import {
+  engine, GradConfig, KernelBackend, KernelConfig, NamedAttrMap, Tensor, TensorContainer, TensorInfo,
+} from '@tensorflow/tfjs';
 
 export type NamedTensors = Record<string, Tensor>;
 export type InputGradients = Record<string, () => Tensor>;
@@ -64,9 +66,13 @@ export interface EngineInternals {
 /** There is one engine in a JavaScript environment, however many copies of TF.js it holds. */
 export const ENGINE = engine() as unknown as EngineInternals;
 
-/** By backend and kernel name, joined with an underscore. All copies of TF.js share it. */
-export const KERNEL_REGISTRY = (globalThis as unknown as {_tfGlobals: Map<string, Map<string, KernelConfig>>})
-                                   ._tfGlobals.get('kernelRegistry')!;
+/** What all copies of TF.js share besides the engine. */
+const GLOBALS = (globalThis as unknown as {_tfGlobals: Map<string, unknown>})._tfGlobals;
+
+/** By backend and kernel name, joined with an underscore. */
+export const KERNEL_REGISTRY = GLOBALS.get('kernelRegistry') as Map<string, KernelConfig>;
+/** By kernel name. */
+export const GRADIENT_REGISTRY = GLOBALS.get('gradRegistry') as Map<string, GradConfig>;
 
 /** Whether TF.js is watching each kernel, for `tf.profile` or debug mode. */
 export function isInstrumented(): boolean {

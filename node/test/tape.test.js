@@ -52,6 +52,11 @@ const CASES = {
   'dilated conv1d': [(x, f) => tf.conv1d(x, f, 1, 'valid', 'NWC', 2), [1, 6, 2], [2, 2, 3]],
   'dilated conv3d': [(x, f) => tf.conv3d(x, f, 1, 'valid', 'NDHWC', 2), volume, [2, ...filter]],
   'conv3dTranspose': [(x, f) => tf.conv3dTranspose(x, f, volume, 1, 'same'), [1, 4, 4, 3, 3], [2, ...filter]],
+  'dilated depthwiseConv2d': [(x, f) => tf.depthwiseConv2d(x, f, 1, 'same', 'NHWC', 2), image, filter],
+  'dilated separableConv2d': [(x, f, g) => tf.separableConv2d(x, f, g, 1, 'same', 2), image, filter, [1, 1, 6, 2]],
+  'reflecting mirrorPad': [(x) => tf.mirrorPad(x, [[2, 1]], 'reflect'), [4]],
+  'symmetric mirrorPad': [(x) => tf.mirrorPad(x, pad, 'symmetric'), image],
+  'avgPool with a list of pads': [(x) => tf.avgPool(x, 3, 1, pad), image.slice(1)],
   'depthwiseConv2d': [(x, f) => tf.depthwiseConv2d(x, f, 2, 'same'), image, filter],
   'channels-first fused conv2d': [
     (x, f, bias) => tf.fused.conv2d({x, filter: f, bias, strides: 1, pad: 'same', dataFormat: 'NCHW', dilations: 2}),
@@ -149,6 +154,7 @@ describe('the tape', () => {
     const before = tf.memory().numTensors;
     tf.grad(tf.grad((x) => tf.logSoftmax(x.tanh()).square()))(x).dispose();
     assert.throws(() => tf.grad((x) => x.exp().reshape([2]))(x));
+    assert.throws(() => tf.grad(tf.customGrad((x, save) => save([x]).reshape([2])))(x));
     assert.equal(tf.memory().numTensors, before);
   });
 

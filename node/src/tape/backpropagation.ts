@@ -4,6 +4,7 @@ import {add, clone, engine, Tensor, tidy, util} from '@tensorflow/tfjs';
 
 import {ENGINE, EngineInternals, InputGradients, TapeNode} from '../internals';
 import {replaceMethod} from '../replace';
+import {noteLoneOp} from './spec_demands';
 
 const isFloat = ({dtype}: Tensor): boolean => dtype === 'float32' || dtype === 'complex64';
 
@@ -146,6 +147,7 @@ const gradients: EngineInternals['gradients'] = (f, xs, dy, allowNoGradients = f
       throw new Error('Cannot compute gradient of y=f(x) with respect to x. Make sure that the f you passed ' +
           'encloses all operations that lead from x to y.');
     }
+    noteLoneOp(route.nodes, {x: xs[0], dy});
     const grads = tidy('backward', () => new Backpropagation(route, xs).run(xs, y, dy, isOutermost) as Tensor[]);
     return {value: y, grads};
   } finally {

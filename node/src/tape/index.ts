@@ -5,6 +5,8 @@ import {unfuseWhereNeeded} from './fused';
 import {registerIndexingRules} from './indexing_rules';
 import {registerProductRules} from './product_rules';
 import {recordForHigherOrders} from './recording';
+import {keepRulesFromLaterCopies} from './registry';
+import {registerSpecDemands} from './spec_demands';
 import {registerWindowRules} from './window_rules';
 
 export function completeTape(): void {
@@ -15,4 +17,6 @@ export function completeTape(): void {
   registerIndexingRules();
   registerProductRules();
   registerWindowRules();
+  registerSpecDemands();
+  keepRulesFromLaterCopies();
 }

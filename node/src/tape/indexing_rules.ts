@@ -66,6 +66,9 @@ export function registerIndexingRules(): void {
   defineRule('StridedSlice', ['x'], (dy, {x}, attrs) => ({
     x: () => gradientOfCopying(dy, x.shape, (positions) => runKernel('StridedSlice', {x: positions}, attrs)),
   }));
+  defineRule('MirrorPad', ['x'], (dy, {x}, attrs) => ({
+    x: () => gradientOfCopying(dy, x.shape, (positions) => runKernel('MirrorPad', {x: positions}, attrs)),
+  }));
   defineRule<tf.TopKAttrs, tf.Tensor[]>('TopK', ['x'], ([dy], {x, y1: indices}) => ({
     x: () => gradientOfCopying(dy, x.shape, (positions) => tf.gather(positions, indices, x.rank - 1, x.rank - 1)),
   }), [false, true]);

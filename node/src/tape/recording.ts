@@ -1,6 +1,6 @@
 // Links what the tape saves to what it was saved from, so that a gradient can itself be differentiated.
 // The tape knows tensors by their `id`.
-import {keep, Tensor, tidy} from '@tensorflow/tfjs';
+import {dispose, keep, Tensor, tidy} from '@tensorflow/tfjs';
 
 import {PentadBackend} from '../backend';
 import {ENGINE, isInstrumented, KernelInvocation} from '../internals';
@@ -19,8 +19,10 @@ function untaped(work: () => Tensor): Tensor {
 function untapedCopy(x: Tensor): Tensor {
   const backend = ENGINE.backendInstance;
   if (backend instanceof PentadBackend && !isInstrumented()) {
-    backend.storageOf(x.dataId).refCount++;
-    return ENGINE.makeTensorFromTensorInfo(x, backend);
+    const storage = backend.storageOf(x.dataId);
+    const copy = ENGINE.makeTensorFromTensorInfo({dataId: storage, shape: x.shape, dtype: x.dtype}, backend);
+    storage.refCount++;
+    return copy;
   }
   return untaped(() => ENGINE.runKernel('Identity', {x}) as Tensor);
 }
@@ -31,7 +33,12 @@ function setId(tensor: Tensor, id: number): Tensor {
 }
 
 /** Copies that outlive the tensors, and that the tape takes for them. An optional input may be absent. */
-const saveAll = (tensors: Tensor[]): Tensor[] => tensors.map((x) => x && keep(setId(untapedCopy(x), x.id)));
+function saveAll(tensors: Tensor[]): Tensor[] {
+  const copies = tensors.map((x) => x && setId(untapedCopy(x), x.id));
+  // Until all are made they belong to the scope, which frees them if one fails.
+  for (const copy of copies) if (copy) keep(copy);
+  return copies;
+}
 
 /**
  * Calls a function made by `tf.customGrad` under a tape. Its result gets an id of its own even if it is an input.
@@ -45,16 +52,22 @@ function recordCustom({inputs, forwardFunc, backwardsFunc}: KernelInvocation): T
   let saved: Tensor[] = [];
   const save = (tensors: Tensor[]) => saved = saveAll(tensors);
   const forward = () => forwardFunc!(ENGINE.backend, save);
-  const output = tidy(() => {
+  const run = () => {
     const value = state.gradientDepth > 1 ? forward() : untaped(forward);
     const result = untapedCopy(value);
     for (const tensor of saved) {
       if (tensor?.id === value.id && value.id > firstInnerId) setId(tensor, result.id);
     }
     return result;
-  });
-  ENGINE.addTapeNode(name, inputs, [output], backwardsFunc, saved, {});
-  return output;
+  };
+  try {
+    const output = tidy(run);
+    ENGINE.addTapeNode(name, inputs, [output], backwardsFunc, saved, {});
+    return output;
+  } catch (error) {
+    dispose(saved);
+    throw error;
+  }
 }
 
 export function recordForHigherOrders(): void {

@@ -8,10 +8,15 @@ interface WindowAttrs {
   dilations?: number|number[];
 }
 
-const isDilated = ({dilations}: WindowAttrs): boolean => [dilations ?? 1].flat().some((rate) => rate !== 1);
+/** Throws what TF.js throws for the gradient of a dilated convolution. */
+export function refuseDilation(kernel: string, {dilations}: WindowAttrs): void {
+  if ([dilations ?? 1].flat().every((rate) => rate === 1)) return;
+  throw new Error(`Error in gradient of ${kernel}: dilation rates greater than 1 are not yet supported. ` +
+      `Got dilations '${dilations}'`);
+}
 
 /** A convolution is linear in x and in its filter, so its three kernels are each other's gradients. */
-function defineConvolution(forward: string, backpropInput: string, backpropFilter: string, allowsDilation: boolean) {
+function defineConvolution(forward: string, backpropInput: string, backpropFilter: string): void {
   const convolve = (x: tf.Tensor, filter: tf.Tensor, attrs: object) => runKernel(forward, {x, filter}, attrs);
   const toInput = (dy: tf.Tensor, filter: tf.Tensor, {shape}: tf.Tensor, attrs: object) =>
     runKernel(backpropInput, {dy, filter}, {...attrs, inputShape: shape});
@@ -20,10 +25,7 @@ function defineConvolution(forward: string, backpropInput: string, backpropFilte
 
   defineRule<WindowAttrs>(forward, ['x', 'filter'], (dy, {x, filter}, attrs) => {
     // The backward kernels of other backends ignore dilation.
-    if (isDilated(attrs) && !(allowsDilation && tf.getBackend() === BACKEND_NAME)) {
-      throw new Error(`Error in gradient of ${forward}: dilation rates greater than 1 are not yet supported. ` +
-          `Got dilations '${attrs.dilations}'`);
-    }
+    if (tf.getBackend() !== BACKEND_NAME) refuseDilation(forward, attrs);
     return {x: () => toInput(dy, filter, x, attrs), filter: () => toFilter(x, dy, filter, attrs)};
   });
   defineRule(backpropInput, ['dy', 'filter'], (ddx, {dy, filter}, attrs) => ({
@@ -86,11 +88,10 @@ function defineMaxPool(forward: string, atMaxima: AtMaxima): void {
 }
 
 export function registerWindowRules(): void {
-  defineConvolution('Conv2D', 'Conv2DBackpropInput', 'Conv2DBackpropFilter', true);
-  defineConvolution('Conv3D', 'Conv3DBackpropInputV2', 'Conv3DBackpropFilterV2', true);
-  // TF.js's specs demand that a dilated depthwise convolution has no gradient.
+  defineConvolution('Conv2D', 'Conv2DBackpropInput', 'Conv2DBackpropFilter');
+  defineConvolution('Conv3D', 'Conv3DBackpropInputV2', 'Conv3DBackpropFilterV2');
   const depthwise = 'DepthwiseConv2dNative';
-  defineConvolution(depthwise, `${depthwise}BackpropInput`, `${depthwise}BackpropFilter`, false);
+  defineConvolution(depthwise, `${depthwise}BackpropInput`, `${depthwise}BackpropFilter`);
   defineLinear('AvgPool', 'x', 'input');
   defineLinear('AvgPool3D', 'x', 'input');
   defineLinear('ResizeBilinear', 'images', 'images');
