@@ -84,6 +84,37 @@ test('broken model files get errors that name the file and the cause', async (t)
   await assert.rejects(tf.io.fileSystem(path.join(folder, 'shard')).save(artifactsOf(1)), /exists as a file/);
 });
 
+test('hostile model files are refused before they are read', async (t) => {
+  const [folder, elsewhere] = [temporaryFolder(t), temporaryFolder(t)];
+  const file = path.join(folder, 'model.json');
+  const loadWith = (text) => {
+    fs.writeFileSync(file, text);
+    return tf.io.fileSystem(folder).load();
+  };
+  const manifest = (paths, shape = [2]) => JSON.stringify([{paths, weights: [{name: 'w', shape, dtype: 'float32'}]}]);
+  fs.writeFileSync(path.join(elsewhere, 'secret'), Buffer.alloc(8));
+  fs.symlinkSync(path.join(elsewhere, 'secret'), path.join(folder, 'link'));
+  await assert.rejects(loadWith(manifest(['link'])), /'link' is outside the model's folder/);
+  await assert.rejects(loadWith(manifest(['link'], [-2])), /weights with shapes/);
+  await assert.rejects(loadWith(manifest(new Array(1e5).fill('link'))), /100000 weight files are past the limit/);
+  await assert.rejects(loadWith(manifest(['a', './a'])), /lists a weight file twice/);
+  await assert.rejects(loadWith(`[${'{},'.repeat(9e6)}0]`), /model\.json is past the limit of 16000000 values/);
+  fs.truncateSync(file, 2 ** 30);
+  await assert.rejects(tf.io.fileSystem(folder).load(), /model\.json is past the limit of 268435456 bytes/);
+});
+
+test('a model loads through links to a download cache, in UTF-16, and with padded shards', async (t) => {
+  const [folder, cache] = [temporaryFolder(t), temporaryFolder(t)];
+  const groups = ['a', 'b'].map((name) => ({paths: [name], weights: [{name, shape: [1], dtype: 'int32'}]}));
+  const json = Buffer.from(`\ufeff${JSON.stringify(groups)}`, 'utf16le');
+  const files = {'model.json': json, 'a': '1234\n', 'b': '5678\n'};
+  for (const [name, contents] of Object.entries(files)) {
+    fs.writeFileSync(path.join(cache, name), contents);
+    fs.symlinkSync(path.join(cache, name), path.join(folder, name));
+  }
+  assert.equal(Buffer.from((await tf.io.fileSystem(folder).load()).weightData).toString(), '12345678');
+});
+
 test('a save that fails at any step leaves a whole model, and the next one tidies up', async (t) => {
   const folder = temporaryFolder(t);
   const {rename} = fs.promises;

@@ -1,67 +1,37 @@
-// Reads a model's files.
-import {Stats} from 'node:fs';
-import {open, readFile, stat} from 'node:fs/promises';
+// Reads a model: its model.json, and the weight files that its manifest names.
+import {readFile, realpath} from 'node:fs/promises';
 import {dirname, join, relative, sep} from 'node:path';
 
 import {io, util} from '@tensorflow/tfjs';
+
+import {readInto, readJson, statOf, statOfFile} from './reading';
 
 export const MODEL_FILE = 'model.json';
 
 type Group = io.WeightsManifestConfig[number];
 
-/** The most that one read may ask for. */
-const MAX_READ_BYTES = 2 ** 30;
+/** Converters write 4 MB to each, and one buffer must hold them all. */
+const MAX_SHARDS = 65_536;
 
 /** For a string this is only the length that precedes it. */
 const VALUE_BYTES: Record<string, number> =
     {bool: 1, uint8: 1, uint16: 2, float16: 2, float32: 4, int32: 4, string: 4, complex64: 8};
 
-async function statOf(role: string, path: string): Promise<Stats> {
-  try {
-    return await stat(path);
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'ENOENT') throw cause;
-    throw new Error(`${role} ${path} does not exist: loading failed`, {cause});
-  }
-}
-
-/** Reading a pipe or a device might never end. */
-async function statOfFile(role: string, path: string): Promise<Stats> {
-  const stats = await statOf(role, path);
-  if (!stats.isFile()) throw new Error(`${role} ${path} is not a file: loading failed`);
-  return stats;
-}
-
-async function readJson(path: string): Promise<unknown> {
-  // TextDecoder drops a byte-order mark.
-  const text = new TextDecoder().decode(await readFile(path));
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    throw new Error(`${path} is not valid JSON: ${(cause as Error).message}`, {cause});
-  }
-}
-
-async function readInto(path: string, target: Uint8Array): Promise<void> {
-  const file = await open(path);
-  try {
-    for (let done = 0; done < target.length;) {
-      const {bytesRead} = await file.read(target, done, Math.min(target.length - done, MAX_READ_BYTES));
-      if (bytesRead === 0) throw new Error(`Weight file ${path} shrank while it was being read`);
-      done += bytesRead;
-    }
-  } finally {
-    await file.close();
-  }
-}
-
 function checkManifest(source: string, manifest: io.WeightsManifestConfig): void {
+  const isLength = (length: number): boolean => Number.isInteger(length) && length >= 0;
   const isGroup = (group?: Group): boolean => Array.isArray(group?.paths) &&
       group.paths.every((path) => typeof path === 'string') && Array.isArray(group.weights) &&
-      group.weights.every((weight) => Array.isArray(weight?.shape));
+      group.weights.every((weight) => Array.isArray(weight?.shape) && weight.shape.every(isLength));
   if (!Array.isArray(manifest) || !manifest.every(isGroup)) {
     throw new Error(`${source}: the weights manifest must list groups of paths and of weights with shapes`);
   }
+  const paths = manifest.flatMap((group) => group.paths);
+  if (paths.length > MAX_SHARDS) {
+    throw new Error(`${source}: ${paths.length} weight files are past the limit of ${MAX_SHARDS}`);
+  }
+  // A small file that is listed again and again would fill the memory.
+  const distinct = new Set(paths.map((path) => join(dirname(source), path)));
+  if (distinct.size < paths.length) throw new Error(`${source}: the manifest lists a weight file twice`);
 }
 
 interface Shard {
@@ -69,22 +39,35 @@ interface Shard {
   size: number;
 }
 
-async function findShards(source: string, group: Group): Promise<Shard[]> {
-  const folder = dirname(source);
-  const shards = await Promise.all(group.paths.map(async (name) => {
-    const path = join(folder, name);
-    if (relative(folder, path).split(sep)[0] === '..') {
-      throw new Error(`${source}: the weight file '${name}' is outside the model's folder`);
-    }
-    return {path, size: (await statOfFile('Weight file', path)).size};
-  }));
+const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
 
+async function findShard(source: string, name: string): Promise<Shard> {
+  const folder = dirname(source);
+  const path = join(folder, name);
+  const outside = () => new Error(`${source}: the weight file '${name}' is outside the model's folder`);
+  if (!isInside(folder, path)) throw outside();
+  const {size} = await statOfFile('Weight file', path);
+  // Download caches and build systems link all of a model's files to one other folder.
+  const [target, realFolder, realSource] = await Promise.all([path, folder, source].map((each) => realpath(each)));
+  if (!isInside(realFolder, target) && !isInside(dirname(realSource), target)) throw outside();
+  return {path, size};
+}
+
+/** Each shard's `size` leaves out any bytes past the group's weights, which would shift those of the next group. */
+async function findShards(source: string, group: Group): Promise<Shard[]> {
+  const shards = await Promise.all(group.paths.map((name) => findShard(source, name)));
   const found = shards.reduce((sum, {size}) => sum + size, 0);
   const needed = group.weights.reduce((sum, {shape, dtype, quantization}) =>
     sum + util.sizeFromShape(shape) * (VALUE_BYTES[quantization?.dtype ?? dtype] ?? 0), 0);
-  if (found < needed) {
+  if (!(found >= needed)) {
     throw new Error(`${source}: the weights in ${group.paths.join(', ')} are truncated: ` +
         `there are ${found} bytes, but the manifest needs ${needed}`);
+  }
+  if (group.weights.some(({dtype}) => dtype === 'string')) return shards;
+  let left = needed;
+  for (const shard of shards) {
+    shard.size = Math.min(shard.size, left);
+    left -= shard.size;
   }
   return shards;
 }
