@@ -7,6 +7,8 @@ import type {Scalar, Tensor, TypedArray} from '@tensorflow/tfjs';
 
 import {Bucket, histogramRecord, Label, scalarRecord, versionRecord} from './events';
 
+const MAX_BUCKETS = 100_000;
+
 /** Equal buckets from the least to the greatest finite value. */
 function bucketsOf(values: TypedArray, count: number): Bucket[] {
   const finite = values.filter(Number.isFinite);
@@ -37,6 +39,9 @@ function numbersIn(op: string, tensor: Tensor): TypedArray {
   return tensor.dataSync();
 }
 
+const unflushed = new Set<SummaryFileWriter>();
+process.once('exit', () => unflushed.forEach(flushOrWarn));
+
 /** Writes summaries that TensorBoard reads. Those still queued when the process exits are written then. */
 export class SummaryFileWriter {
   private queue: Buffer[] = [];
@@ -56,8 +61,8 @@ export class SummaryFileWriter {
   }
 
   histogram(name: string, data: Tensor, step: number, buckets = 30, description?: string): void {
-    if (!Number.isInteger(buckets) || buckets < 1) {
-      throw new Error(`histogram: the bucket count is ${buckets}, but must be a positive integer`);
+    if (!Number.isInteger(buckets) || buckets < 1 || buckets > MAX_BUCKETS) {
+      throw new Error(`histogram: the bucket count is ${buckets}, but must be a positive integer up to ${MAX_BUCKETS}`);
     }
     const counts = bucketsOf(numbersIn('histogram', data), buckets);
     this.add(histogramRecord(label('histogram', name, step, description), counts));
@@ -71,10 +76,12 @@ export class SummaryFileWriter {
     mkdirSync(dirname(this.file), {recursive: true});
     appendFileSync(this.file, Buffer.concat(this.queue));
     this.queue = [];
+    unflushed.delete(this);
   }
 
   private add(record: Buffer): void {
     this.queue.push(record);
+    unflushed.add(this);
     if (this.queue.length > this.maxQueue) {
       this.flush();
     } else {
@@ -92,7 +99,11 @@ function flushOrWarn(writer: SummaryFileWriter): void {
   }
 }
 
-const writers = new Map<string, SummaryFileWriter>();
+/** By folder. They are held weakly, since a server may log each of its jobs to a new one. */
+const writers = new Map<string, WeakRef<SummaryFileWriter>>();
+const collected = new FinalizationRegistry<string>((folder) => {
+  if (writers.get(folder)?.deref() === undefined) writers.delete(folder);
+});
 
 export function summaryFileWriter(
     logdir: string, maxQueue = 10, flushMillis = 120_000, filenameSuffix = '.v2'): SummaryFileWriter {
@@ -100,12 +111,12 @@ export function summaryFileWriter(
     throw new Error(`summaryFileWriter: Invalid logdir: '${logdir}'. It must be a non-empty string.`);
   }
   const folder = resolve(logdir);
-  let writer = writers.get(folder);
+  let writer = writers.get(folder)?.deref();
   if (writer === undefined) {
     const name = ['events.out.tfevents', Math.floor(Date.now() / 1000), hostname(), process.pid, threadId].join('.');
     writer = new SummaryFileWriter(join(folder, name + filenameSuffix), maxQueue, flushMillis);
-    if (writers.size === 0) process.once('exit', () => writers.forEach(flushOrWarn));
-    writers.set(folder, writer);
+    writers.set(folder, new WeakRef(writer));
+    collected.register(writer, folder);
   }
   return writer;
 }
