@@ -11,6 +11,16 @@ std::span<T> elementsOf(const Napi::Value& typedArray) {
   return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
 }
 
+/// JavaScript's constructors throw when memory runs out.
+template <typename T>
+Napi::Value newTypedArray(Napi::Env env, const char* constructor, size_t length) {
+  const Napi::Value array =
+      env.Global().Get(constructor).As<Napi::Function>().New({Napi::Number::New(env, length)});
+  if (elementsOf<T>(array).size() != length)
+    throw Error(std::string("pentad: ") + constructor + " has been replaced");
+  return array;
+}
+
 Napi::Value attach(const Napi::CallbackInfo& info) {
   Addon::of(info.Env()).attach(info);
   return {};
@@ -58,7 +68,7 @@ Napi::Value Addon::reply(Napi::Env env, std::span<const Tensor> tensors) {
     writeTensors(tensors, handles_, words_);
     return {};
   }
-  const Napi::Float64Array longReply = Napi::Float64Array::New(env, count);
+  const Napi::Value longReply = newTypedArray<double>(env, "Float64Array", count);
   writeTensors(tensors, handles_, elementsOf<double>(longReply));
   return longReply;
 }
@@ -70,6 +80,12 @@ std::span<std::byte> bytesOf(const Napi::Value& typedArray) {
     throw Napi::TypeError::New(typedArray.Env(), "pentad: expected a typed array");
   }
   return {static_cast<std::byte*>(data), typedArray.As<Napi::TypedArray>().ByteLength()};
+}
+
+Napi::Value copyToJavaScript(Napi::Env env, std::span<const std::byte> bytes) {
+  const Napi::Value array = newTypedArray<std::byte>(env, "Uint8Array", bytes.size());
+  std::copy(bytes.begin(), bytes.end(), bytesOf(array).begin());
+  return array;
 }
 
 NODE_API_MODULE(pentad, initialize)

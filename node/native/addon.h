@@ -2,6 +2,7 @@
 
 #include <napi.h>
 
+#include <new>
 #include <span>
 
 #include "handle_table.h"
@@ -16,7 +17,7 @@ class Addon {
   /// may be fused away.
   static Addon& of(Napi::Env env);
 
-  /// Takes the arrays that node/src/message.ts shares. It is called again when the message array grows.
+  /// Takes the arrays that node/src/message.ts shares. It is called again when the message array is replaced.
   void attach(const Napi::CallbackInfo& info);
 
   /// The message that JavaScript has just written.
@@ -44,10 +45,27 @@ class Addon {
 /// The memory of any typed array or Buffer.
 std::span<std::byte> bytesOf(const Napi::Value& typedArray);
 
+/// A Uint8Array with a copy of the bytes. It throws if memory runs out, where Node-API's own would abort.
+Napi::Value copyToJavaScript(Napi::Env env, std::span<const std::byte> bytes);
+
+/// What a failure of `new` is called in JavaScript. The engine's own allocations begin with the same words.
+inline constexpr const char* kOutOfMemory = "out of memory: an allocation failed";
+
+using Export = Napi::Value (*)(const Napi::CallbackInfo&);
+
+template <Export function>
+Napi::Value namingOutOfMemory(const Napi::CallbackInfo& info) {
+  try {
+    return function(info);
+  } catch (const std::bad_alloc&) {
+    throw Error(kOutOfMemory);
+  }
+}
+
 /// Adds a function to the addon's exports.
-template <Napi::Value (*function)(const Napi::CallbackInfo&)>
+template <Export function>
 void exportFunction(Napi::Object exports, const char* name) {
-  exports.Set(name, Napi::Function::New<function>(exports.Env(), name));
+  exports.Set(name, Napi::Function::New<namingOutOfMemory<function>>(exports.Env(), name));
 }
 
 // Each of these adds one file's functions.

@@ -50,9 +50,7 @@ Napi::Value toJavaScript(Napi::Env env, const Tensor& image) {
 }
 
 Napi::Value toJavaScript(Napi::Env env, const std::vector<std::byte>& file) {
-  Napi::Uint8Array bytes = Napi::Uint8Array::New(env, file.size());
-  std::copy(file.begin(), file.end(), bytesOf(bytes).begin());
-  return bytes;
+  return copyToJavaScript(env, file);
 }
 
 /// Runs `work` off the event loop, then calls `done(error, result)` on it.
@@ -68,11 +66,22 @@ class Job : public Napi::AsyncWorker {
   Job(const Napi::Function& done, std::function<Result()> work)
       : AsyncWorker(done, "pentad.image"), work_(std::move(work)) {}
 
-  void Execute() override { result_ = work_(); }
+  void Execute() override {
+    try {
+      result_ = work_();
+    } catch (const std::bad_alloc&) {
+      SetError(kOutOfMemory);
+    }
+  }
 
+  /// An exception from here would have no caller, and so would end the process.
   std::vector<napi_value> GetResult(Napi::Env env) override {
-    const Napi::Value result = toJavaScript(env, result_);
-    return {env.Null(), result.IsEmpty() ? env.Undefined() : result};
+    try {
+      const Napi::Value result = toJavaScript(env, result_);
+      return {env.Null(), result.IsEmpty() ? env.Undefined() : result};
+    } catch (const std::exception&) {
+      return {Napi::Error::New(env, kOutOfMemory).Value()};
+    }
   }
 
   std::function<Result()> work_;

@@ -12,10 +12,11 @@
 namespace pentad::node {
 
 /// A JavaScript number as a size, an axis or an index, which TF.js lets be infinite or fractional.
-/// It is truncated, and clamped to a range in which the ops can refuse it without overflow.
-inline int32_t toInteger(double number) {
-  if (std::isnan(number)) return 0;
-  return static_cast<int32_t>(std::clamp<double>(number, INT32_MIN, INT32_MAX));
+/// It is truncated, and clamped far past every limit, so that ops refuse it and never take it for a smaller
+/// size.
+inline int64_t toInteger(double number) {
+  constexpr double kLargestExact = 0x1p53;
+  return std::isnan(number) ? 0 : static_cast<int64_t>(std::clamp(number, -kLargestExact, kLargestExact));
 }
 
 class MessageReader {
@@ -30,7 +31,7 @@ class MessageReader {
   /// Throws unless the number is a whole one that fits.
   int32_t integer() {
     const double word = number();
-    const int32_t whole = toInteger(word);
+    const auto whole = static_cast<int32_t>(toInteger(word));
     if (whole != word) refuse();
     return whole;
   }

@@ -8,8 +8,8 @@ namespace {
 
 using Info = Napi::CallbackInfo;
 
-int32_t firstInteger(const Info& info) {
-  return toInteger(info[0].As<Napi::Number>().DoubleValue());
+int firstInteger(const Info& info) {
+  return info[0].As<Napi::Number>();
 }
 
 Napi::Value describeMemory(const Info& info) {

@@ -47,13 +47,12 @@ Napi::Value read(const Napi::CallbackInfo& info) {
 
 Napi::Value readStrings(const Napi::CallbackInfo& info) {
   Addon& addon = Addon::of(info.Env());
-  const std::vector<std::string>& strings = addon.handles().get(addon.message().integer()).strings();
+  const Tensor tensor = addon.handles().get(addon.message().integer());
+  const std::vector<std::string>& strings = tensor.strings();
   Napi::Array values = Napi::Array::New(info.Env(), strings.size());
   for (uint32_t i = 0; i < strings.size(); ++i) {
     const Napi::HandleScope scope(info.Env());
-    Napi::Uint8Array bytes = Napi::Uint8Array::New(info.Env(), strings[i].size());
-    std::copy(strings[i].begin(), strings[i].end(), bytes.Data());
-    values.Set(i, bytes);
+    values.Set(i, copyToJavaScript(info.Env(), std::as_bytes(std::span(strings[i]))));
   }
   return values;
 }

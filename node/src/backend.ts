@@ -2,7 +2,7 @@
 import {BackendTimingInfo, DataType, engine, KernelBackend, Tensor, TensorInfo} from '@tensorflow/tfjs';
 
 import {MemoryUsage, memoryUsage, synchronize} from './engine';
-import {free, read, readSync, Storage, storageCount, Values, write} from './storage';
+import {adopt, free, isLive, read, readSync, Storage, storageCount, Values, write} from './storage';
 
 /** tfjs-node's name, by which libraries recognise a native backend. */
 export const BACKEND_NAME = 'tensorflow';
@@ -34,7 +34,7 @@ export class PentadBackend extends KernelBackend {
   storageOf(dataId: DataId): Storage {
     const storage = dataId as Storage;
     this.observer?.used.add(storage);
-    if (storage.handle) return storage;
+    if (isLive(storage)) return storage;
     const owner = engine().state.tensorInfo.get(dataId)?.backend;
     if (owner === undefined || owner === this) throw new Error('Tensor is disposed.');
     engine().moveData(this, dataId);
@@ -46,8 +46,7 @@ export class PentadBackend extends KernelBackend {
   }
 
   override move(dataId: DataId, values: Values, shape: number[], dtype: DataType, refCount: number): void {
-    const {handle, size} = write(values, shape, dtype);
-    Object.assign(dataId, {handle, dtype, size, refCount, isNewlyAssigned: false});
+    adopt(dataId, values, shape, dtype, refCount);
   }
 
   override readSync(dataId: DataId): Values {
@@ -60,7 +59,7 @@ export class PentadBackend extends KernelBackend {
 
   override refCount(dataId: DataId): number {
     const storage = dataId as Storage;
-    return storage.handle ? storage.refCount : 0;
+    return isLive(storage) ? storage.refCount : 0;
   }
 
   /** TF.js calls this only when a variable takes a value. */
@@ -72,7 +71,7 @@ export class PentadBackend extends KernelBackend {
 
   override disposeData(dataId: DataId, force = false): boolean {
     const storage = dataId as Storage;
-    if (!storage.handle) return true;
+    if (!isLive(storage)) return true;
     if (--storage.refCount > 0 && !force) return false;
     free(storage);
     return true;

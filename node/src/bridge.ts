@@ -14,13 +14,17 @@ export function activeBackend(): PentadBackend|undefined {
 
 /** The tensors that an addon function returned with `Addon::reply`. */
 export function receiveTensors(reply: Reply): Tensor[] {
-  const own = activeBackend();
-  return takeTensors(reply).map((info) => {
-    if (own) return ENGINE.makeTensorFromTensorInfo(info, own);
-    const values = readSync(info.dataId as Storage);
-    free(info.dataId as Storage);
-    return engine().makeTensor(values as TypedArray, info.shape, info.dtype);
-  });
+  const infos = takeTensors(reply);
+  // The reply has overwritten any message that was being written.
+  message.start();
+  const own = ENGINE.backendInstance;
+  if (own instanceof PentadBackend) return infos.map((info) => ENGINE.makeTensorFromTensorInfo(info, own));
+  try {
+    return infos.map(({dataId, shape, dtype}) =>
+      engine().makeTensor(readSync(dataId as Storage) as TypedArray, shape, dtype));
+  } finally {
+    for (const {dataId} of infos) free(dataId as Storage);
+  }
 }
 
 /** Calls an addon function that gets `tensor` with `Addon::message().tensor()`. */

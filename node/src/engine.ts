@@ -57,7 +57,7 @@ export function evalMode(): EvalMode {
 
 /** Overrides PENTAD_THREADS for the whole process. Results do not depend on it. */
 export function setThreadCount(count: number): void {
-  if (!Number.isInteger(count)) throw new Error(`setThreadCount: got ${count}, but needs a whole number`);
+  if (count !== (count | 0)) throw new Error(`setThreadCount: got ${count}, but needs a small whole number`);
   addon.setThreadCount(count);
 }
 
@@ -91,5 +91,6 @@ export function gpuUsage(): GpuUsage {
 
 /** Calls `work`, computes what it leaves pending, and returns the fused kernels that ran for it, in order. */
 export function profile(work: () => void): KernelProfile[] {
+  if (typeof work !== 'function') throw new Error(`profile: got ${typeof work}, but needs a function`);
   return addon.profile(work);
 }

@@ -1,5 +1,5 @@
 // The image functions of `tf.node`.
-import {isAnyArrayBuffer} from 'node:util/types';
+import {isAnyArrayBuffer, isSharedArrayBuffer} from 'node:util/types';
 
 import {Tensor, Tensor3D, Tensor4D} from '@tensorflow/tfjs';
 
@@ -38,11 +38,33 @@ function checkChoice<T>(op: string, name: string, value: T, choices: readonly T[
   throw new Error(`${op}: ${name} is '${String(value)}', but must be one of '${choices.join("', '")}'`);
 }
 
+function bytesOf(op: string, contents: Uint8Array): Uint8Array {
+  const isView = ArrayBuffer.isView(contents);
+  if (!isView && !isAnyArrayBuffer(contents)) {
+    throw new TypeError(`${op}: contents must be the bytes of a file, in a Buffer or Uint8Array`);
+  }
+  // A detached buffer has no length, and refuses a new view.
+  if (contents.byteLength === 0) return new Uint8Array(0);
+  return isView ? new Uint8Array(contents.buffer, contents.byteOffset, contents.byteLength) : new Uint8Array(contents);
+}
+
 function checkedFile(contents: Uint8Array, {op, channels, ratio = 1}: DecodeRequest): Uint8Array {
   checkIntegers(op, {channels, ratio});
-  if (ArrayBuffer.isView(contents)) return new Uint8Array(contents.buffer, contents.byteOffset, contents.byteLength);
-  if (isAnyArrayBuffer(contents)) return new Uint8Array(contents);
-  throw new TypeError(`${op}: contents must be the bytes of a file, in a Buffer or Uint8Array`);
+  const bytes = bytesOf(op, contents);
+  // Another thread could change shared bytes between a decoder's check of them and its use of them.
+  return isSharedArrayBuffer(bytes.buffer) ? bytes.slice() : bytes;
+}
+
+/** Resolves with what `take` makes of a job's result. An exception in the addon's callback would end the process. */
+function job<Result, Taken>(start: (done: Done<Result>) => void, take: (result: Result) => Taken): Promise<Taken> {
+  return new Promise((resolve, reject) => start((error, result) => {
+    try {
+      if (error) throw error;
+      resolve(take(result));
+    } catch (failure) {
+      reject(failure);
+    }
+  }));
 }
 
 /** A synchronous and an asynchronous decoder that take the same arguments. */
@@ -52,13 +74,11 @@ function decoders<Image extends Tensor>() {
       const request = describe(...args);
       return receiveTensors(addon.decode(checkedFile(contents, request), request))[0] as Image;
     },
-    later(contents: Uint8Array, ...args: Args): Promise<Image> {
-      return new Promise((resolve, reject) => {
-        const request = describe(...args);
-        // A reply lasts only until the addon's next call, so it is taken here and not after an await.
-        addon.decodeLater(checkedFile(contents, request), request,
-            (error, reply) => (error ? reject(error) : resolve(receiveTensors(reply)[0] as Image)));
-      });
+    async later(contents: Uint8Array, ...args: Args): Promise<Image> {
+      const request = describe(...args);
+      // A reply lasts only until the addon's next call, so it is taken in the callback and not after an await.
+      return job((done: Done<Reply>) => addon.decodeLater(checkedFile(contents, request), request, done),
+                 (reply) => receiveTensors(reply)[0] as Image);
     },
   });
 }
@@ -96,10 +116,8 @@ export const {now: decodeWebp, later: decodeWebpAsync} =
 export const {now: decodeGif, later: decodeGifAsync} = decoders<Tensor4D>()(() => ({op: 'decodeGif', channels: 0}));
 
 function encode(op: string, image: Tensor3D, start: (done: Done<Uint8Array>) => void): Promise<Uint8Array> {
-  return new Promise((resolve, reject) => {
-    if (!(image instanceof Tensor)) throw new TypeError(`${op}: image must be a tensor`);
-    sendTensor(image, () => start((error, file) => (error ? reject(error) : resolve(file))));
-  });
+  if (!(image instanceof Tensor)) throw new TypeError(`${op}: image must be a tensor`);
+  return job((done: Done<Uint8Array>) => sendTensor(image, () => start(done)), (file) => file);
 }
 
 /** Encodes [height, width, 1 or 3] values from 0 to 255, off the event loop. */
@@ -111,7 +129,7 @@ export async function encodeJpeg(
   checkChoice(op, 'format', format, ['', 'grayscale', 'rgb']);
   checkChoice(op, 'densityUnit', densityUnit, ['in', 'cm']);
   checkIntegers(op, {quality, xDensity, yDensity});
-  if (format !== '' && image.shape[2] !== (format === 'rgb' ? 3 : 1)) {
+  if (format !== '' && image instanceof Tensor && image.shape[2] !== (format === 'rgb' ? 3 : 1)) {
     throw new Error(`${op}: format '${format}' does not fit an image of shape [${image.shape}]`);
   }
   const options =

@@ -2,7 +2,9 @@
 import {findBackendFactory, registerBackend, setBackend, Variable} from '@tensorflow/tfjs';
 
 import {BACKEND_NAME, PentadBackend} from './backend';
+import {guardNestedReads} from './heap';
 import {registerKernels} from './kernels';
+import {refuseHugeShapesEarly} from './limits';
 import {speedUpNestedArrays} from './nested';
 import {trimOverhead} from './overhead';
 import {replaceMethod} from './replace';
@@ -32,6 +34,8 @@ export function installBackend(): void {
   }
   allowSelfAssignment();
   speedUpNestedArrays();
+  guardNestedReads();
+  refuseHugeShapesEarly();
   completeTape();
   // The backend starts synchronously, so it is active when this returns.
   void setBackend(BACKEND_NAME);

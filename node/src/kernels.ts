@@ -1,108 +1,16 @@
-// Registers the addon's kernel table with TF.js, and writes each call as node/native/kernels/call.h reads it.
+// Registers the addon's kernel table with TF.js.
 import {KernelFunc, NamedAttrMap, registerKernel, TensorInfo, util} from '@tensorflow/tfjs';
 
 import {addonAs} from './addon';
 import {BACKEND_NAME, PentadBackend} from './backend';
-import {Handle, message, Reply} from './message';
+import {checkRoomForTensors} from './heap';
+import {callKernel} from './kernel_call';
+import {checkedSize, checkRank} from './limits';
 import {RunKernel, SPEC_DEMANDS} from './spec_demands';
-import {Storage, takeTensors} from './storage';
 
-const addon = addonAs<{
-  listKernels(): Array<{name: string, returnsList: boolean}>;
-  defineField(name: string): number;
-  runKernel(): Reply;
-  submit(handle: Handle): void;
-}>();
+const addon = addonAs<{listKernels(): Array<{name: string, returnsList: boolean}>}>();
 
-type Input = TensorInfo|TensorInfo[]|undefined;
-type Inputs = Record<string, Input>|TensorInfo[];
-
-const enum Kind { Number, List, Text, Tensor, Tensors }
-const END_OF_FIELDS = -1;
-
-const fieldIndices = new Map<string, number>();
-
-/** Returns where the field's words begin. */
-function beginField(name: string, kind: Kind): number {
-  let index = fieldIndices.get(name);
-  if (index === undefined) fieldIndices.set(name, index = addon.defineField(name));
-  return message.number(index).number(kind).number(0).length;
-}
-
-function endField(begin: number): void {
-  message.words[begin - 1] = message.length - begin;
-}
-
-function writeTensor({dataId, shape}: TensorInfo): void {
-  message.tensor((dataId as Storage).handle, shape);
-}
-
-function writeInput(name: string, input: Input): void {
-  if (input == null) return;
-  const begin = beginField(name, Array.isArray(input) ? Kind.Tensors : Kind.Tensor);
-  if (Array.isArray(input)) {
-    message.number(input.length);
-    input.forEach(writeTensor);
-  } else {
-    writeTensor(input);
-  }
-  endField(begin);
-}
-
-function writeFlattened(values: ArrayLike<unknown>): void {
-  for (let i = 0; i < values.length; i++) {
-    const value = values[i];
-    if (Array.isArray(value)) writeFlattened(value);
-    else message.number(Number(value));
-  }
-}
-
-function writeUtf8(text: string): void {
-  for (let i = 0; i < text.length; i++) {
-    const code = text.charCodeAt(i);
-    if (code > 0x7f) return writeFlattened(Buffer.from(text.slice(i)));
-    message.number(code);
-  }
-}
-
-function writeAttribute(name: string, value: unknown): void {
-  if (value == null) return;
-  let begin: number;
-  if (typeof value === 'number' || typeof value === 'boolean') {
-    begin = beginField(name, Kind.Number);
-    message.number(Number(value));
-  } else if (typeof value === 'string' || typeof (value as unknown[])[0] === 'string') {
-    // A list of strings goes with commas between them.
-    begin = beginField(name, Kind.Text);
-    writeUtf8(String(value));
-  } else {
-    begin = beginField(name, Kind.List);
-    writeFlattened(value as ArrayLike<unknown>);
-  }
-  endField(begin);
-}
-
-/** Comes before the message is begun, since fetching values from another backend writes one too. */
-function prepare(backend: PentadBackend, input: Input): void {
-  if (input == null) return;
-  if (Array.isArray(input)) return input.forEach((each) => prepare(backend, each));
-  const storage = backend.storageOf(input.dataId);
-  if (storage.isNewlyAssigned && !backend.observer) {
-    // Training may never read a result, so the first use of a variable's new value starts the pending work.
-    storage.isNewlyAssigned = false;
-    addon.submit(storage.handle);
-  }
-}
-
-function runNative(index: number, backend: PentadBackend, inputs: Inputs, attrs?: NamedAttrMap): TensorInfo[] {
-  if (Array.isArray(inputs)) return runNative(index, backend, {tensors: inputs}, attrs);
-  for (const name in inputs) prepare(backend, inputs[name]);
-  message.start().number(index);
-  for (const name in inputs) writeInput(name, inputs[name]);
-  for (const name in attrs) writeAttribute(name, attrs[name]);
-  message.number(END_OF_FIELDS);
-  return takeTensors(addon.runKernel());
-}
+const NO_ATTRIBUTES: NamedAttrMap = {};
 
 /** Another tensor over the same storage. */
 function share(backend: PentadBackend, {dataId, dtype}: TensorInfo, shape: number[]): TensorInfo {
@@ -111,9 +19,11 @@ function share(backend: PentadBackend, {dataId, dtype}: TensorInfo, shape: numbe
 }
 
 function reshape(backend: PentadBackend, x: TensorInfo, wanted: number[]): TensorInfo {
+  checkRank('reshape', wanted);
+  if (!wanted.every(Number.isInteger)) throw new Error('reshape: the shape must hold whole numbers');
   const size = util.sizeFromShape(x.shape);
   const shape = util.inferFromImplicitShape(wanted, size);
-  if (util.sizeFromShape(shape) !== size || !shape.every(Number.isInteger)) {
+  if (checkedSize('reshape', shape) !== size) {
     throw new Error(`reshape: the ${size} elements of shape [${x.shape}] cannot take the shape [${shape}]`);
   }
   return share(backend, x, shape);
@@ -144,7 +54,7 @@ export function registerKernels(): void {
   const kernels = new Map<string, Run>();
   addon.listKernels().forEach(({name, returnsList}, index) => {
     kernels.set(name, (backend, inputs, attrs) => {
-      const outputs = runNative(index, backend, inputs, attrs);
+      const outputs = callKernel(name, index, backend, inputs, attrs);
       return returnsList ? outputs : outputs[0];
     });
   });
@@ -158,10 +68,21 @@ export function registerKernels(): void {
     return attrs.dtype === x.dtype ? share(backend, x, x.shape) : cast(backend, inputs, attrs);
   });
 
+  const [split, unstack] = [kernels.get('SplitV')!, kernels.get('Unpack')!];
+  kernels.set('SplitV', (backend, inputs, attrs) => {
+    if (typeof attrs.numOrSizeSplits === 'number') checkRoomForTensors('split', attrs.numOrSizeSplits);
+    return split(backend, inputs, attrs);
+  });
+  kernels.set('Unpack', (backend, inputs, attrs) => {
+    const {axis = 0} = attrs;
+    if (typeof axis === 'number') checkRoomForTensors('unstack', inputs.value?.shape?.at(axis) ?? 0);
+    return unstack(backend, inputs, attrs);
+  });
+
   for (const [kernelName, plain] of kernels) {
     const run = kernelName in SPEC_DEMANDS ? meeting(SPEC_DEMANDS[kernelName], kernelName, kernels) : plain;
-    const kernelFunc: KernelFunc = ({backend, inputs, attrs}) =>
-      run(backend as PentadBackend, inputs as Record<string, TensorInfo>, attrs!);
+    const kernelFunc: KernelFunc = ({backend, inputs, attrs = NO_ATTRIBUTES}) =>
+      run(backend as PentadBackend, inputs as Record<string, TensorInfo>, attrs);
     registerKernel({kernelName, backendName: BACKEND_NAME, kernelFunc});
   }
 }

@@ -28,19 +28,27 @@ const LARGEST_BATCHED_RELEASE = 1 << 14;
 export function release(handle: Handle, size: number): void {
   const count = ++released[0];
   released[count] = handle;
-  if (size > LARGEST_BATCHED_RELEASE || count === released.length - 1) addon.deliverReleases();
+  if (size > LARGEST_BATCHED_RELEASE || count >= released.length - 1) addon.deliverReleases();
 }
 
+const USUAL_WORDS = 4096;
+/** Enough for a million tensors of rank 14 in one call. */
+export const MAX_WORDS = 2 ** 24;
+
 class Message {
-  words = new Float64Array(4096);
+  words = new Float64Array(USUAL_WORDS);
   length = 0;
+  /** Changes with each message, by which a writer can tell that a getter has begun another. */
+  serial = 0;
 
   constructor() {
     addon.attach(this.words, released, scratch);
   }
 
   start(): this {
+    if (this.words.length > USUAL_WORDS) this.replaceWords(new Float64Array(USUAL_WORDS));
     this.length = 0;
+    this.serial = (this.serial + 1) | 0;
     return this;
   }
 
@@ -61,10 +69,17 @@ class Message {
   }
 
   private grow(): void {
+    if (this.length >= MAX_WORDS) {
+      throw new RangeError(`pentad: the shapes and attributes of one call are past the limit of ${MAX_WORDS} numbers`);
+    }
     const words = new Float64Array(2 * this.words.length);
     words.set(this.words);
-    this.words = words;
+    this.replaceWords(words);
+  }
+
+  private replaceWords(words: Float64Array<ArrayBuffer>): void {
     addon.attach(words, released, scratch);
+    this.words = words;
   }
 }
 

@@ -1,20 +1,20 @@
-// Makes tensors from nested arrays of numbers in one pass. Anything else, and so every refusal, is left to TF.js.
+// Makes tensors from nested arrays of numbers in one pass. Anything else within the limits is left to TF.js.
 import {DataType, Tensor, Tensor1D, util} from '@tensorflow/tfjs';
 
 import {isInstrumented} from './internals';
+import {checkedSize, MAX_RANK} from './limits';
 import {replaceExport} from './replace';
 
 type Flat = Float32Array|Int32Array;
 type MakeTensor = (values: unknown, shape?: number[], dtype?: DataType) => Tensor;
 
-const MAX_RANK = 32;
-const MAX_ELEMENTS = 2 ** 31 - 1;
-
 /** The shape that the first elements imply. */
 function impliedShape(values: unknown[]): number[] {
   const shape: number[] = [];
   let level: unknown = values;
-  while ((Array.isArray(level) || level instanceof Float32Array) && shape.length <= MAX_RANK) {
+  while (Array.isArray(level) || level instanceof Float32Array) {
+    // TF.js would follow a list that holds itself until the heap was full.
+    if (shape.length === MAX_RANK) throw new Error(`tensor: the values are nested past the limit of ${MAX_RANK} axes`);
     shape.push(level.length);
     level = level[0];
   }
@@ -48,13 +48,13 @@ function copyLevel(values: unknown, shape: number[], axis: number, flat: Flat, a
 function withFastNesting(original: MakeTensor, rank?: number): MakeTensor {
   return (values, shape, dtype) => {
     const isNumeric = dtype == null || dtype === 'float32' || dtype === 'int32';
-    if (!Array.isArray(values) || !isNumeric || isInstrumented()) return original(values, shape, dtype);
+    if (!Array.isArray(values)) return original(values, shape, dtype);
 
     const implied = impliedShape(values);
-    const size = util.sizeFromShape(implied);
+    const size = checkedSize('tensor', implied);
     const isFlat = implied.length === 1;
     const agrees = implied.length === (rank ?? implied.length) && (shape == null || util.arraysEqual(shape, implied));
-    if (size > 0 && size <= MAX_ELEMENTS && implied.length <= MAX_RANK && (isFlat || agrees)) {
+    if (size > 0 && isNumeric && (isFlat || agrees) && !isInstrumented()) {
       const flat = dtype === 'int32' ? new Int32Array(size) : new Float32Array(size);
       if (copyLevel(values, implied, 0, flat, 0) >= 0) return original(flat, isFlat ? shape : implied, dtype);
     }

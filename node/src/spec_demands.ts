@@ -1,6 +1,6 @@
 // Where TF.js's specs demand of a backend what Pentad's C++ ops rightly do not do: refusals, exact wording, and
-// three odd results. Each entry wraps the kernel of its name.
-import {AvgPoolGradAttrs, backend_util, Conv2DBackpropInputAttrs, MaxPoolAttrs, TensorInfo} from '@tensorflow/tfjs';
+// two odd results. Each entry wraps the kernel of its name.
+import {backend_util, Conv2DBackpropInputAttrs, MaxPoolAttrs, TensorInfo} from '@tensorflow/tfjs';
 
 type Inputs = Record<string, TensorInfo>;
 
@@ -39,19 +39,15 @@ const singleCellPool: Demand = (run, name, inputs, attrs: MaxPoolAttrs) => {
   return isOdd ? run('Identity', inputs, {}) : y;
 };
 
-/** Under a list of paddings, the padded cells count toward each average. */
-const avgPoolGrad: Demand = (run, name, {dy, input}, attrs: AvgPoolGradAttrs) => {
-  const {pad: paddings} = attrs;
-  if (!Array.isArray(paddings)) return run(name, {dy, input}, attrs);
-  const padded = run(name, {dy, input: run('PadV2', {x: input}, {paddings})}, {...attrs, pad: 0});
-  return run('Slice', {x: padded}, {begin: paddings.map(([before]) => before), size: input.shape});
-};
+const areIntegers = (list: number[], count: number): boolean =>
+  Array.isArray(list) && list.length === count && list.every(Number.isInteger);
 
 /** Rows and columns of dy that the forward convolution would not have made are ignored. */
 const conv2DBackpropInput: Demand = (run, name, {dy, filter}, attrs: Conv2DBackpropInputAttrs) => {
   const {inputShape, strides, pad, dataFormat} = attrs;
-  if (pad !== 'same' || dataFormat === 'NCHW') return run(name, {dy, filter}, attrs);
   const steps = typeof strides === 'number' ? [strides, strides] : strides;
+  const isWellFormed = dy?.shape?.length === 4 && areIntegers(inputShape, 4) && areIntegers(steps, 2);
+  if (pad !== 'same' || dataFormat === 'NCHW' || !isWellFormed) return run(name, {dy, filter}, attrs);
   const [height, width] = steps.map((step, axis) => Math.ceil(inputShape[axis + 1] / step));
   const hasExcess = dy.shape[1] >= height && dy.shape[2] >= width && dy.shape[1] + dy.shape[2] > height + width;
   return run(name, {dy: hasExcess ? run('Slice', {x: dy}, {begin: 0, size: [-1, height, width]}) : dy, filter}, attrs);
@@ -59,7 +55,6 @@ const conv2DBackpropInput: Demand = (run, name, {dy, filter}, attrs: Conv2DBackp
 
 export const SPEC_DEMANDS: Record<string, Demand> = {
   AvgPool: singleCellPool,
-  AvgPoolGrad: avgPoolGrad,
   Conv2DBackpropInput: conv2DBackpropInput,
   Einsum: einsum,
   MaxPool: singleCellPool,

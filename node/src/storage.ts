@@ -2,6 +2,7 @@
 import type {DataType, TensorInfo, TypedArray} from '@tensorflow/tfjs';
 
 import {addonAs} from './addon';
+import {checkRoomForStrings} from './heap';
 import {DTYPES, Handle, message, NO_HANDLE, release, Reply, scratch} from './message';
 
 export type Values = TypedArray|Uint8Array[];
@@ -18,6 +19,12 @@ let liveCount = 0;
 
 /** How many storages hold a handle. */
 export const storageCount = (): number => liveCount;
+
+/** By handle. A deep copy of a tensor has its handle too, and must not read or free what takes that over. */
+const owners: Array<Storage|undefined> = [undefined];
+
+/** Whether a `dataId` has values in the engine. */
+export const isLive = (storage: Storage): boolean => owners[storage.handle] === storage;
 
 /** One native tensor, shared by any number of TF.js tensors of any shape. It serves as their `dataId`. */
 export class Storage {
@@ -40,12 +47,20 @@ export class Storage {
     this.refCount = 1;
     this.isNewlyAssigned = false;
     this.engineInfo = undefined;
+    owners[handle] = this;
     liveCount++;
   }
 }
 
+/** Makes a `dataId` from another backend the storage of `values`. */
+export function adopt(dataId: object, values: Values, shape: number[], dtype: DataType, refCount: number): void {
+  const {handle, size, gaps} = write(values, shape, dtype);
+  owners[handle] = Object.assign(dataId as Storage, {handle, dtype, size, gaps, refCount, isNewlyAssigned: false});
+}
+
 export function free(storage: Storage): void {
   release(storage.handle, storage.size);
+  owners[storage.handle] = undefined;
   storage.handle = NO_HANDLE;
   liveCount--;
 }
@@ -97,7 +112,8 @@ function writeStrings(values: Array<Uint8Array|string|undefined>, shape: readonl
   return storage;
 }
 
-function readStrings(gaps: number[] = []): Uint8Array[] {
+function readStrings(count: number, gaps: number[] = []): Uint8Array[] {
+  checkRoomForStrings(count);
   const values = addon.readStrings();
   for (const i of gaps) Reflect.deleteProperty(values, i);
   return values;
@@ -106,13 +122,16 @@ function readStrings(gaps: number[] = []): Uint8Array[] {
 /** Copies the values, since the caller may reuse its array. */
 export function write(values: Values, shape: readonly number[], dtype: DataType): Storage {
   if (dtype === 'string') return writeStrings(values as Uint8Array[], shape);
-  const handle = writeNumbers(values as TypedArray, shape, dtype);
-  return new Storage(handle, dtype, dtype === 'complex64' ? values.length / 2 : values.length);
+  if (!DTYPES.includes(dtype)) throw new Error(`tensor: '${dtype}' is not a dtype`);
+  // A list's getters could use the scratch array while it is being filled.
+  const numbers = ArrayBuffer.isView(values) ? values : new ARRAY_TYPES[dtype](values as never as number[]);
+  const size = dtype === 'complex64' ? numbers.length / 2 : numbers.length;
+  return new Storage(writeNumbers(numbers, shape, dtype), dtype, size);
 }
 
 function readHandle(handle: Handle, {dtype, size, gaps}: Storage): Values {
   message.start().number(handle);
-  if (dtype === 'string') return readStrings(gaps);
+  if (dtype === 'string') return readStrings(size, gaps);
   const shared = SCRATCH[dtype];
   const length = dtype === 'complex64' ? 2 * size : size;
   if (length <= shared.length) {

@@ -8,9 +8,7 @@ const {test} = require('node:test');
 const {Worker} = require('node:worker_threads');
 
 const tf = require('../..');
-const {ROOT, runInProcess, temporaryFolder} = require('./support/fixtures');
-
-const workerScript = (main, ...args) => `(${main})(...${JSON.stringify([ROOT, ...args])})`;
+const {ROOT, runInProcess, scriptOf, temporaryFolder} = require('./support/fixtures');
 
 test('requests in flight together get their own answers', async () => {
   const model = tf.sequential({layers: [
@@ -45,7 +43,7 @@ test('workers that load at once compute their own answers, on the threads that t
   await fs.promises.stat(ROOT);
   const threadsBefore = threadCount();
 
-  const workers = [1, 2, 3, 4].map((factor) => new Worker(workerScript(compute, factor), {eval: true}));
+  const workers = [1, 2, 3, 4].map((factor) => new Worker(scriptOf(compute, factor), {eval: true}));
   const answers = await Promise.all(workers.map((worker) => once(worker, 'message')));
   const threadsAdded = threadCount() - threadsBefore;
   workers.forEach((worker) => worker.postMessage('end'));
@@ -92,6 +90,35 @@ test('a worker that is ended in mid-computation leaves the process working', asy
   assert.deepEqual({stdout, stderr}, {stdout: '300\n', stderr: ''});
 });
 
+test('a worker can be ended inside a capture, a profile or a long call of the addon', async () => {
+  const spin = (root, place) => {
+    const pentad = require(root);
+    const forever = (step) => {
+      require('node:worker_threads').parentPort.postMessage('inside');
+      for (;;) step();
+    };
+    const x = pentad.ones([400]);
+    const words = pentad.fill([50_000], 'word');
+    const places = {
+      capture: () => pentad.pentad.compile((y) => forever(() => y.exp().dispose()))(x),
+      profile: () => pentad.pentad.profile(() => forever(() => x.exp().dispose())),
+      strings: () => forever(() => words.dataSync()),
+      refusals: () => forever(() => require('node:assert').throws(() => x.tile([-1]))),
+    };
+    places[place]();
+  };
+  const scripts = ['capture', 'profile', 'strings', 'refusals'].map((place) => scriptOf(spin, place));
+  const {stdout, stderr} = await runInProcess(async (root, ...each) => {
+    for (const script of each) {
+      const worker = new (require('node:worker_threads').Worker)(script, {eval: true});
+      await new Promise((resolve) => worker.once('message', () => setTimeout(resolve, 20)));
+      await worker.terminate();
+    }
+    console.log(require(root).add(1, 2).arraySync());
+  }, ...scripts);
+  assert.deepEqual({stdout, stderr}, {stdout: '3\n', stderr: ''});
+});
+
 test('a process that exits in mid-computation does so silently, with its own status', async () => {
   await assert.rejects(runInProcess(`(root) => (${keepBusy})(root, () => process.exit(7))`),
                        {code: 7, stdout: '', stderr: ''});
@@ -112,6 +139,33 @@ test('two copies in one process both work, and loading prints nothing', async (t
     console.log(a.getBackend(), (await loaded.predict(image.reshape([1, 1]).toFloat()).data())[0]);
   }, copy);
   assert.deepEqual({stdout, stderr}, {stdout: 'tensorflow 9\n', stderr: ''});
+});
+
+test('a copy that is loaded again, as test runners and hot reloaders do, leaves the first one working', async () => {
+  const {stdout} = await runInProcess(async (root) => {
+    const first = require(root);
+    const x = first.tensor([[[1], [2]]], undefined, 'int32');
+    delete require.cache[require.resolve(root)];
+    const second = require(root);
+    const image = second.node.decodePng(await second.node.encodePng(x.add(1)));
+    console.log(first !== second, image.add(x).dataSync().join());
+  });
+  assert.equal(stdout, 'true 3,5\n');
+});
+
+test('a later copy of TF.js leaves the gradient rules of Pentad and of the program in place', async () => {
+  const {stdout} = await runInProcess((root) => {
+    const pentad = require(root);
+    const constant = (kernelName) => ({kernelName, gradFunc: (dy) => ({x: () => dy.mul(7)})});
+    pentad.registerGradient(constant('Sin'));
+    for (const file of Object.keys(require.cache).filter((name) => name.includes('@tensorflow'))) {
+      delete require.cache[file];
+    }
+    require(require.resolve('@tensorflow/tfjs', {paths: [root]})).registerGradient(constant('Cos'));
+    const functions = [(x) => x.maximum([[0], [0]]), pentad.sin, pentad.cos];
+    console.log(functions.map((f) => pentad.grad(f)(pentad.ones([1, 2])).dataSync()[0]).join());
+  });
+  assert.equal(stdout, '2,7,7\n');
 });
 
 test('a second copy of TF.js computes on Pentad, reads file:// and may reuse the names of weights', async (t) => {

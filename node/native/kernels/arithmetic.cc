@@ -27,7 +27,7 @@ Tensor reduction(C c) {
 
 template <Tensor (*op)(const Tensor&, int, bool, bool)>
 Tensor scan(C c) {
-  return op(c["x"], c.integer("axis", 0), c.flag("exclusive"), c.flag("reverse"));
+  return op(c["x"], c.axis("axis"), c.flag("exclusive"), c.flag("reverse"));
 }
 
 constexpr Kernel kKernels[] = {
@@ -112,11 +112,11 @@ constexpr Kernel kKernels[] = {
     {"Select", [](C c) { return where(c["condition"], c["t"], c["e"]); }},
     {"Step", [](C c) { return step(c["x"], c.number("alpha", 0)); }},
 
-    {"ArgMax", [](C c) { return argMax(c["x"], c.integer("axis", 0)); }},
-    {"ArgMin", [](C c) { return argMin(c["x"], c.integer("axis", 0)); }},
+    {"ArgMax", [](C c) { return argMax(c["x"], c.axis("axis")); }},
+    {"ArgMin", [](C c) { return argMin(c["x"], c.axis("axis")); }},
     {"Max", [](C c) { return max(c["x"], c.axes("reductionIndices"), c.flag("keepDims")); }},
-    {"Softmax", [](C c) { return softmax(c["logits"], c.integer("dim", -1)); }},
-    {"LogSoftmax", [](C c) { return logSoftmax(c["logits"], c.integer("axis", -1)); }},
+    {"Softmax", [](C c) { return softmax(c["logits"], c.axis("dim", -1)); }},
+    {"LogSoftmax", [](C c) { return logSoftmax(c["logits"], c.axis("axis", -1)); }},
 
     {"Complex", [](C c) { return complex(c["real"], c["imag"]); }},
     {"Real", [](C c) { return real(c["input"]); }},

@@ -43,7 +43,7 @@ Tensor stridedSliceKernel(C c) {
 }
 
 std::vector<Tensor> splitKernel(C c) {
-  const int axis = c.integer("axis", 0);
+  const int axis = c.axis("axis");
   if (c.isList("numOrSizeSplits")) return split(c["x"], c.integers("numOrSizeSplits"), axis);
   return split(c["x"], c.integer("numOrSizeSplits"), axis);
 }
@@ -70,11 +70,11 @@ constexpr Kernel kKernels[] = {
      [](C c) { return batchToSpaceND(c["x"], c.integers("blockShape"), c.pairs("crops")); }},
     {"BroadcastArgs", [](C c) { return broadcastArgs(c["s0"], c["s1"]); }},
     {"BroadcastTo", [](C c) { return broadcastTo(c["x"], c.integers("shape")); }},
-    {"Concat", [](C c) { return concat(c.tensors(), c.integer("axis", 0)); }},
+    {"Concat", [](C c) { return concat(c.tensors(), c.axis("axis")); }},
     {"DepthToSpace", depthToSpaceKernel},
-    {"ExpandDims", [](C c) { return expandDims(c["input"], c.integer("dim", 0)); }},
+    {"ExpandDims", [](C c) { return expandDims(c["input"], c.axis("dim")); }},
     {"MirrorPad", mirrorPadKernel},
-    {"Pack", [](C c) { return stack(c.tensors(), c.integer("axis", 0)); }},
+    {"Pack", [](C c) { return stack(c.tensors(), c.axis("axis")); }},
     {"PadV2", [](C c) { return pad(c["x"], c.pairs("paddings"), c.number("constantValue", 0)); }},
     {"Reverse", [](C c) { return reverse(c["x"], c.axes("dims")); }},
     {"Slice", [](C c) { return slice(c["x"], c.integers("begin"), integersIfAny(c, "size")); }},
@@ -84,19 +84,18 @@ constexpr Kernel kKernels[] = {
     {"StridedSlice", stridedSliceKernel},
     {"Tile", [](C c) { return tile(c["x"], c.integers("reps")); }},
     {"Transpose", [](C c) { return transpose(c["x"], c.has("perm") ? c.axes("perm").axes() : Axes()); }},
-    {"Unpack", [](C c) { return unstack(c["value"], c.integer("axis", 0)); }},
+    {"Unpack", [](C c) { return unstack(c["value"], c.axis("axis")); }},
 
     {"Bincount", [](C c) { return bincount(c["x"], c["weights"], c.integer("size")); }},
     {"DenseBincount",
      [](C c) { return denseBincount(c["x"], c["weights"], c.integer("size"), c.flag("binaryOutput")); }},
     {"GatherNd", [](C c) { return gatherND(c["params"], c["indices"]); }},
-    {"GatherV2",
-     [](C c) { return gather(c["x"], c["indices"], c.integer("axis", 0), c.integer("batchDims", 0)); }},
+    {"GatherV2", [](C c) { return gather(c["x"], c["indices"], c.axis("axis"), c.axis("batchDims")); }},
     {"ScatterNd", [](C c) { return scatterND(c["indices"], c["updates"], c.integers("shape")); }},
     {"SearchSorted", searchSortedKernel},
     {"TensorScatterUpdate", [](C c) { return tensorScatterUpdate(c["tensor"], c["indices"], c["updates"]); }},
     {"TopK", [](C c) { return both(topk(c["x"], c.integer("k"))); }},
-    {"Unique", [](C c) { return both(unique(c["x"], c.integer("axis", 0))); }},
+    {"Unique", [](C c) { return both(unique(c["x"], c.axis("axis"))); }},
     {"UnsortedSegmentSum",
      [](C c) { return unsortedSegmentSum(c["x"], c["segmentIds"], c.integer("numSegments")); }},
 };

@@ -40,6 +40,17 @@ void Call::refuse(std::string_view name, const std::string& reason) const {
   throw Error(std::string(kernel_) + ": " + std::string(name) + " " + reason);
 }
 
+int64_t Call::integerOf(std::string_view name, double number) const {
+  if (std::isnan(number)) refuse(name, "cannot be NaN");
+  return toInteger(number);
+}
+
+int Call::axisOf(std::string_view name, double number) const {
+  const auto axis = static_cast<int>(toInteger(number));
+  if (axis != number) refuse(name, "must hold small whole numbers");
+  return axis;
+}
+
 Tensor Call::operator[](std::string_view name) const {
   return message_.part(wordsOf(name, Kind::Tensor)).tensor();
 }
@@ -61,7 +72,8 @@ std::span<const double> Call::numbers(std::string_view name) const {
 std::vector<int64_t> Call::integers(std::string_view name) const {
   const std::span<const double> values = numbers(name);
   std::vector<int64_t> integers(values.size());
-  std::transform(values.begin(), values.end(), integers.begin(), toInteger);
+  std::transform(values.begin(), values.end(), integers.begin(),
+                 [&](double value) { return integerOf(name, value); });
   return integers;
 }
 
@@ -69,18 +81,17 @@ AxisList Call::axes(std::string_view name) const {
   if (!has(name)) return {};
   const std::span<const double> values = numbers(name);
   Axes axes(values.size());
-  std::transform(values.begin(), values.end(), axes.begin(), toInteger);
-  if (!std::equal(axes.begin(), axes.end(), values.begin())) refuse(name, "must hold whole numbers");
+  std::transform(values.begin(), values.end(), axes.begin(),
+                 [&](double value) { return axisOf(name, value); });
   return axes;
 }
 
 Paddings Call::pairs(std::string_view name) const {
-  const std::span<const double> values = numbers(name);
+  const std::vector<int64_t> values = integers(name);
   if (values.size() % 2 != 0) refuse(name, "must be a list of pairs");
   Paddings pairs;
   pairs.reserve(values.size() / 2);
-  for (size_t i = 0; i < values.size(); i += 2)
-    pairs.emplace_back(toInteger(values[i]), toInteger(values[i + 1]));
+  for (size_t i = 0; i < values.size(); i += 2) pairs.emplace_back(values[i], values[i + 1]);
   return pairs;
 }
 

@@ -33,8 +33,11 @@ class Call {
   double number(std::string_view name) const;
   double number(std::string_view name, double fallback) const { return has(name) ? number(name) : fallback; }
   float real(std::string_view name) const { return static_cast<float>(number(name)); }
-  int integer(std::string_view name) const { return toInteger(number(name)); }
-  int integer(std::string_view name, int fallback) const { return toInteger(number(name, fallback)); }
+  int64_t integer(std::string_view name) const { return integerOf(name, number(name)); }
+  int64_t integer(std::string_view name, int64_t fallback) const {
+    return has(name) ? integer(name) : fallback;
+  }
+  int axis(std::string_view name, int fallback = 0) const { return axisOf(name, number(name, fallback)); }
   /// False if it is missing.
   bool flag(std::string_view name) const { return number(name, 0) != 0; }
 
@@ -62,8 +65,8 @@ class Call {
   [[noreturn]] void refuse(std::string_view name, const std::string& reason) const;
 
  private:
-  /// As numbered in node/src/kernels.ts.
-  enum class Kind : uint8_t { Number, List, Text, Tensor, Tensors };
+  /// As numbered in node/src/kernel_call.ts.
+  enum class Kind : uint8_t { Number, List, Text, Tensor, Tensors, Other };
 
   struct Field {
     const std::string* name;
@@ -75,6 +78,8 @@ class Call {
   const Field* find(std::string_view name) const;
   bool is(std::string_view name, Kind kind) const;
   std::span<const double> wordsOf(std::string_view name, Kind kind) const;
+  int64_t integerOf(std::string_view name, double number) const;
+  int axisOf(std::string_view name, double number) const;
 
   std::string_view kernel_;
   MessageReader message_;

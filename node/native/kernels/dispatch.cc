@@ -27,10 +27,12 @@ Napi::Value listKernels(const Napi::CallbackInfo& info) {
   return rows;
 }
 
+/// Gives a name its index, and forgets any names from there on.
 Napi::Value defineField(const Napi::CallbackInfo& info) {
   std::vector<std::string>& names = Addon::of(info.Env()).fieldNames();
+  names.resize(info[1].As<Napi::Number>().Uint32Value());
   names.push_back(info[0].As<Napi::String>());
-  return Napi::Number::New(info.Env(), names.size() - 1);
+  return {};
 }
 
 Napi::Value runKernel(const Napi::CallbackInfo& info) {

@@ -22,10 +22,12 @@ function temporaryFolder(t) {
 
 const run = promisify(execFile);
 
-/** Calls `main(ROOT, ...args)` in a new process, which must end by itself. Resolves to its stdout and stderr. */
+/** The source of `main(ROOT, ...args)`, for another process or a worker. */
+const scriptOf = (main, ...args) => `(${main})(...${JSON.stringify([ROOT, ...args])})`;
+
+/** Runs such a script in a new process, which must end by itself. Resolves to its stdout and stderr. */
 function runInProcess(main, ...args) {
-  const script = `(${main})(...${JSON.stringify([ROOT, ...args])})`;
-  return run(process.execPath, ['-e', script], {timeout: 120_000});
+  return run(process.execPath, ['-e', scriptOf(main, ...args)], {timeout: 120_000});
 }
 
-module.exports = {readFixtures, ROOT, run, runInProcess, temporaryFolder};
+module.exports = {readFixtures, ROOT, run, runInProcess, scriptOf, temporaryFolder};

@@ -36,11 +36,14 @@ function substituteCore(core) {
   require.cache[file] = Object.assign(new Module(file), {exports, loaded: true});
 }
 
-async function main([pattern = '']) {
+/** Loads Pentad, which must not be loaded yet, and gives it to `prepare`. Resolves to the outcome. */
+async function runSpecs(pattern = '', prepare = () => {}) {
   const jasmine = new Jasmine();
   const {core, loadSpecs, setTestEnvs} = bundleSpecs();
   substituteCore(core);
-  const backendName = require('../../..').getBackend();
+  const tf = require('../../..');
+  prepare(tf);
+  const backendName = tf.getBackend();
   setTestEnvs([{name: backendName, backendName, flags: {}, isDataSync: true}]);
 
   const outcome = {backendName, passed: 0, failures: []};
@@ -59,7 +62,11 @@ async function main([pattern = '']) {
 
   console.log = console.warn = () => {};
   await jasmine.execute();
-  process.stdout.write(`${JSON.stringify(outcome, null, 2)}\n`);
+  return outcome;
 }
 
-main(process.argv.slice(2));
+if (require.main === module) {
+  runSpecs(process.argv[2]).then((outcome) => process.stdout.write(`${JSON.stringify(outcome, null, 2)}\n`));
+}
+
+module.exports = {runSpecs};
