@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "cpu/launches.h"
+#include "device/poison.h"
 
 namespace pentad::cpu {
 namespace {
@@ -25,12 +26,13 @@ void runLaunch(const Launch& launch, const Operands& operands, std::vector<doubl
 
 class CpuExecutable final : public device::Executable {
  public:
-  explicit CpuExecutable(std::shared_ptr<const ir::Plan> plan)
-      : plan_(std::move(plan)), launches_(prepareLaunches(plan_->program)) {}
+  explicit CpuExecutable(std::shared_ptr<const ir::Program> program)
+      : program_(std::move(program)), launches_(prepareLaunches(*program_)) {}
 
   device::RunResult run(std::span<const device::Binding> bindings, bool timed) const override {
-    const ir::Program& program = plan_->program;
+    const ir::Program& program = *program_;
     const device::Block arena(launches_.arenaWords);
+    device::poison(arena.data(), launches_.arenaWords * sizeof(Word));
     device::RunResult result;
     if (timed) result.stepMilliseconds.resize(program.steps.size());
     std::vector<Word*> memory(program.sizes.size());
@@ -61,17 +63,30 @@ class CpuExecutable final : public device::Executable {
         if (arenaOffset != ir::Plan::kOutsideArena) memory[value] = arena.data() + arenaOffset;
         outputs.push_back(memory[value] + offset);
       }
+      forEachInArena(launch, arena, device::unpoison);
       try {
         runLaunch(launch, {inputs, outputs, inputBuffers}, timed ? &result.stepMilliseconds : nullptr);
       } catch (const std::exception&) {
         result.failures.push_back({launch.firstStep, std::current_exception()});
       }
+      forEachInArena(launch, arena, device::poison);
     }
     return result;
   }
 
  private:
-  std::shared_ptr<const ir::Plan> plan_;
+  void forEachInArena(const Launch& launch, const device::Block& arena,
+                      void (*visit)(const void*, size_t)) const {
+    for (const std::vector<ir::Operand>* operands : {&launch.inputs, &launch.outputs}) {
+      for (const ir::Operand& operand : *operands) {
+        const int64_t offset = launches_.arenaOffsets[operand.value];
+        if (offset == ir::Plan::kOutsideArena) continue;
+        visit(arena.data() + offset, (program_->sizes[operand.value] + device::kSlackWords) * sizeof(Word));
+      }
+    }
+  }
+
+  std::shared_ptr<const ir::Program> program_;
   Launches launches_;
 };
 
@@ -79,8 +94,8 @@ class CpuDevice final : public device::Device {
  public:
   std::string name() const override { return "cpu"; }
 
-  std::unique_ptr<device::Executable> compile(std::shared_ptr<const ir::Plan> plan) override {
-    return std::make_unique<CpuExecutable>(std::move(plan));
+  std::unique_ptr<device::Executable> compile(std::shared_ptr<const ir::Program> program) override {
+    return std::make_unique<CpuExecutable>(std::move(program));
   }
 };
 

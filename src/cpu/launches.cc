@@ -6,6 +6,7 @@
 #include "cpu/cpu_device.h"
 #include "cpu/work.h"
 #include "plan/passes.h"
+#include "plan/planner.h"
 
 namespace pentad::cpu {
 namespace {

@@ -42,7 +42,8 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual std::string name() const = 0;
-  virtual std::unique_ptr<Executable> compile(std::shared_ptr<const ir::Plan> plan) = 0;
+  /// Takes a program that the planner has optimised. The device lays out its memory.
+  virtual std::unique_ptr<Executable> compile(std::shared_ptr<const ir::Program> program) = 0;
 };
 
 }  // namespace pentad::device

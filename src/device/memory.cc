@@ -12,12 +12,13 @@
 #include <thread>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/text.h"
+#include "device/poison.h"
 
 namespace pentad::device {
 namespace {
 
-constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 /// Below this, malloc reuses memory as well as a pool would.
 constexpr size_t kSmallestPooled = size_t{64} << 10;
@@ -86,9 +87,11 @@ class PagePool {
       return memory;
     }
     const int64_t needed = usedBytes + static_cast<int64_t>(bytes);
-    const int64_t peak = std::max(peakBytes_, needed);
+    // The system would promise this memory, and end the process when it is used.
+    if (needed > limitBytes_) failToAllocate(bytes);
+    const int64_t peak = std::min(std::max(peakBytes_, needed), limitBytes_);
     if (std::erase(releasedSizes_, bytes) > 0) marginBytes_ += static_cast<int64_t>(bytes);
-    marginBytes_ = std::min(marginBytes_, peak);
+    marginBytes_ = std::min({marginBytes_, peak, (limitBytes_ - peak) / 2});
     while (!free_.empty() && needed + pooledBytes_ > peak + marginBytes_) {
       if (releasedSizes_.size() == kRememberedReleases) releasedSizes_.pop_front();
       releasedSizes_.push_back(free_.front().bytes);
@@ -106,6 +109,7 @@ class PagePool {
 
   void give(void* memory, size_t bytes) {
     const std::lock_guard lock(mutex_);
+    poison(memory, bytes);
     free_.push_back({memory, bytes, sweeps_});
     pooledBytes_ += static_cast<int64_t>(bytes);
     if (free_.size() > kMaxPooledBlocks || !startSweeping()) releaseOldest();
@@ -121,6 +125,7 @@ class PagePool {
   };
 
   void releaseOldest() {
+    unpoison(free_.front().memory, free_.front().bytes);
     munmap(free_.front().memory, free_.front().bytes);
     pooledBytes_ -= static_cast<int64_t>(free_.front().bytes);
     free_.erase(free_.begin());
@@ -154,6 +159,7 @@ class PagePool {
   std::mutex mutex_;
   std::vector<FreeBlock> free_;
   std::atomic<int64_t> pooledBytes_ = 0;
+  const int64_t limitBytes_ = memoryLimit();
   int64_t peakBytes_ = 0;
   int64_t marginBytes_ = 0;
   std::deque<size_t> releasedSizes_;
@@ -180,8 +186,15 @@ Block::Block(int64_t words) : bytes_((words + kSlackWords) * sizeof(Word)) {
   } else {
     bytes_ = sizeClassOf(bytes_);
     data_ = pagePool().take(bytes_);
+    exposeOnly(words);
   }
   usedBytes.fetch_add(static_cast<int64_t>(bytes_), std::memory_order_relaxed);
+}
+
+void Block::exposeOnly(int64_t words) const {
+  const size_t used = (words + kSlackWords) * sizeof(Word);
+  unpoison(data_, used);
+  poison(data<char>() + used, bytes_ - used);
 }
 
 Block::~Block() {
@@ -197,6 +210,7 @@ Scratch::Scratch(int64_t words) {
     spareScratch.pop_back();
   }
   if (block_.capacity() < words) block_ = Block(words);
+  block_.exposeOnly(words);
 }
 
 Scratch::~Scratch() {

@@ -31,6 +31,10 @@ class Block {
   int64_t capacity() const { return static_cast<int64_t>(bytes_ / sizeof(Word)) - kSlackWords; }
 
  private:
+  friend class Scratch;
+
+  /// Has AddressSanitizer report any use of the rest.
+  void exposeOnly(int64_t words) const;
   void swap(Block& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(bytes_, other.bytes_);

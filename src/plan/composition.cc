@@ -22,7 +22,6 @@ std::optional<Composition> compose(const ir::Dims& dims, const ir::Strides& stri
     const auto prepend = [&](int64_t length, int64_t stride) {
       result.dims.insert(result.dims.begin(), length);
       result.strides.insert(result.strides.begin(), stride);
-      result.readerAxis.insert(result.readerAxis.begin(), readerAxis);
     };
     int64_t length = dims[readerAxis];
     int64_t stride = strides[readerAxis];
@@ -47,13 +46,15 @@ std::optional<Composition> compose(const ir::Dims& dims, const ir::Strides& stri
   return result;
 }
 
-ir::Strides refine(const ir::Strides& strides, const Composition& composition) {
-  ir::Strides remaining = strides;
-  ir::Strides refined(composition.dims.size());
-  for (size_t axis = refined.size(); axis-- > 0;) {
-    int64_t& stride = remaining[composition.readerAxis[axis]];
-    refined[axis] = stride;
-    stride *= composition.dims[axis];
+ir::Strides refine(const ir::Strides& strides, const ir::Dims& dims, const ir::Dims& finer) {
+  ir::Strides refined(finer.size());
+  size_t axis = dims.size() - 1;
+  int64_t covered = 1;
+  for (size_t fine = finer.size(); fine-- > 0;) {
+    if (finer[fine] == 1) continue;
+    for (; covered == dims[axis]; --axis) covered = 1;
+    refined[fine] = strides[axis] * covered;
+    covered *= finer[fine];
   }
   return refined;
 }

@@ -19,7 +19,6 @@ struct View {
 struct Composition {
   ir::Dims dims;
   ir::Strides strides;
-  std::vector<size_t> readerAxis;  ///< The reader's axis that each of `dims` is part of.
   ir::Operand source;
 };
 
@@ -27,7 +26,7 @@ struct Composition {
 std::optional<Composition> compose(const ir::Dims& dims, const ir::Strides& strides, int64_t offset,
                                    const View& view);
 
-/// Restates another input's strides over the composition's finer axes.
-ir::Strides refine(const ir::Strides& strides, const Composition& composition);
+/// Restates strides over `dims` for `finer` dims, which split the same space.
+ir::Strides refine(const ir::Strides& strides, const ir::Dims& dims, const ir::Dims& finer);
 
 }  // namespace pentad::plan

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/shape.h"
+#include "plan/composition.h"
 #include "plan/passes.h"
 
 namespace pentad::plan {
@@ -33,20 +34,6 @@ std::optional<Cuts> commonCuts(const Cuts& first, const Cuts& second) {
   const auto doesNotDivide = [](int64_t inner, int64_t outer) { return outer % inner != 0; };
   if (std::adjacent_find(cuts.begin(), cuts.end(), doesNotDivide) != cuts.end()) return std::nullopt;
   return cuts;
-}
-
-/// Restates strides over `dims` for `finer` dims, which split the same space.
-ir::Strides refine(const ir::Strides& strides, const ir::Dims& dims, const ir::Dims& finer) {
-  ir::Strides refined(finer.size());
-  size_t axis = dims.size() - 1;
-  int64_t covered = 1;
-  for (size_t fine = finer.size(); fine-- > 0;) {
-    if (finer[fine] == 1) continue;
-    for (; covered == dims[axis]; --axis) covered = 1;
-    refined[fine] = strides[axis] * covered;
-    covered *= finer[fine];
-  }
-  return refined;
 }
 
 /// The {rows, channels} of a primitive that takes an epilogue.
@@ -118,8 +105,8 @@ class Grouper {
     // Of two contractions, the later one takes the Map, so that neither has to move.
     std::sort(sources.rbegin(), sources.rend());
     for (int source : sources) {
-      const auto reads = static_cast<int>(std::count(sources.begin(), sources.end(), source));
-      if (groups_[source].isOpen) tryMerge(groups_[source], index, reads);
+      if (!groups_[source].isOpen) continue;
+      tryMerge(groups_[source], index, static_cast<int>(std::count(sources.begin(), sources.end(), source)));
       groups_[source].isOpen = false;
     }
   }

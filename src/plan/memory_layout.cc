@@ -3,6 +3,7 @@
 
 #include "base/shape.h"
 #include "plan/passes.h"
+#include "plan/planner.h"
 
 namespace pentad::plan {
 namespace {

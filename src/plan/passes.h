@@ -35,7 +35,4 @@ void fuseMaps(ir::Program& program);
 /// Moves a Map into the Reduce that is its only reader. Leaves the Maps to removeDeadSteps.
 void fuseIntoReductions(ir::Program& program);
 
-/// Gives each intermediate value a place in the arena, reusing that of values which are dead by then.
-ir::Plan layOutMemory(ir::Program program);
-
 }  // namespace pentad::plan

@@ -3,8 +3,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "plan/passes.h"
-
 namespace pentad::plan {
 namespace {
 
@@ -42,7 +40,7 @@ Segment cut(const ir::Program& whole, size_t begin, size_t end, const std::vecto
       part.outputs.push_back(output);
     }
   }
-  segment.plan = std::make_shared<const ir::Plan>(layOutMemory(std::move(part)));
+  segment.program = std::make_shared<const ir::Program>(std::move(part));
   return segment;
 }
 

@@ -8,11 +8,11 @@
 
 namespace pentad::plan {
 
-/// Consecutive steps of a plan that run on one device, as a plan of their own.
+/// Consecutive steps of a plan that run on one device, as a program of their own.
 struct Segment {
   bool isAccelerated;
   size_t firstStep;
-  std::shared_ptr<const ir::Plan> plan;
+  std::shared_ptr<const ir::Program> program;
   /// Which of the whole plan's values its inputs and outputs are.
   std::vector<ir::ValueId> inputs, outputs;
 };

@@ -29,13 +29,13 @@ void removeDeadSteps(ir::Program& program) {
   std::erase_if(program.steps, isDead);
 }
 
-ir::Plan makePlan(ir::Program program) {
+ir::Program optimise(ir::Program program) {
   removeDeadSteps(program);
   for (auto pass : {foldViews, foldPadding, fuseMaps, fuseIntoReductions}) {
     pass(program);
     removeDeadSteps(program);
   }
-  return layOutMemory(std::move(program));
+  return program;
 }
 
 }  // namespace pentad::plan

@@ -13,7 +13,7 @@ namespace {
 void foldInto(ir::Map& map, size_t input, ir::Operand& operand, const View& view) {
   const auto composition = compose(map.dims, map.inputs[input], operand.offset, view);
   if (!composition) return;
-  for (ir::Strides& strides : map.inputs) strides = refine(strides, *composition);
+  for (ir::Strides& strides : map.inputs) strides = refine(strides, map.dims, composition->dims);
   map.dims = composition->dims;
   map.inputs[input] = composition->strides;
   operand = composition->source;

@@ -4,6 +4,7 @@
 
 #include "pentad/gpu.h"
 #include "plan/placement.h"
+#include "plan/planner.h"
 
 namespace pentad {
 namespace {
@@ -15,8 +16,10 @@ std::atomic<int64_t> bytesUploaded = 0;
 /// A segment that runs on the accelerator.
 class RemoteSegment final : public device::Executable {
  public:
-  RemoteSegment(device::Accelerator& accelerator, const std::shared_ptr<const ir::Plan>& plan)
-      : accelerator_(accelerator), plan_(plan), executable_(accelerator.compile(plan)) {}
+  RemoteSegment(device::Accelerator& accelerator, const ir::Program& program)
+      : accelerator_(accelerator),
+        plan_(std::make_shared<const ir::Plan>(plan::layOutMemory(program))),
+        executable_(accelerator.compile(plan_)) {}
 
   device::RunResult run(std::span<const device::Binding> inputs, bool timed) const override {
     std::vector<device::RemoteBinding> bindings;
@@ -49,22 +52,22 @@ class RemoteSegment final : public device::Executable {
 
 class PlacedPlan final : public device::Executable {
  public:
-  PlacedPlan(device::Accelerator& accelerator, device::Device& cpu, std::shared_ptr<const ir::Plan> plan)
-      : plan_(std::move(plan)),
-        segments_(
-            plan::place(plan_->program, [&](const ir::Step& step) { return accelerator.supports(step); })),
-        lastSegment_(plan_->program.sizes.size()) {
+  PlacedPlan(device::Accelerator& accelerator, device::Device& cpu,
+             std::shared_ptr<const ir::Program> program)
+      : program_(std::move(program)),
+        segments_(plan::place(*program_, [&](const ir::Step& step) { return accelerator.supports(step); })),
+        lastSegment_(program_->sizes.size()) {
     for (const plan::Segment& segment : segments_) {
       for (ir::ValueId input : segment.inputs) lastSegment_[input] = executables_.size();
       executables_.push_back(segment.isAccelerated
-                                 ? std::make_unique<RemoteSegment>(accelerator, segment.plan)
-                                 : cpu.compile(segment.plan));
+                                 ? std::make_unique<RemoteSegment>(accelerator, *segment.program)
+                                 : cpu.compile(segment.program));
     }
-    for (ir::ValueId output : plan_->program.outputs) lastSegment_[output] = segments_.size();
+    for (ir::ValueId output : program_->outputs) lastSegment_[output] = segments_.size();
   }
 
   device::RunResult run(std::span<const device::Binding> inputs, bool timed) const override {
-    const ir::Program& program = plan_->program;
+    const ir::Program& program = *program_;
     std::vector<device::Binding> values(program.sizes.size());
     for (size_t index = 0; index < inputs.size(); ++index) values[program.inputs[index]] = inputs[index];
 
@@ -77,7 +80,7 @@ class PlacedPlan final : public device::Executable {
         bindings.push_back(lastSegment_[input] == index ? std::move(values[input]) : values[input]);
       }
       device::RunResult part = executables_[index]->run(bindings, timed);
-      (segment.isAccelerated ? stepsOnGpu : stepsOnCpu) += std::ssize(segment.plan->program.steps);
+      (segment.isAccelerated ? stepsOnGpu : stepsOnCpu) += std::ssize(segment.program->steps);
       for (size_t output = 0; output < part.outputs.size(); ++output) {
         values[segment.outputs[output]].buffer = std::move(part.outputs[output]);
       }
@@ -92,7 +95,7 @@ class PlacedPlan final : public device::Executable {
   }
 
  private:
-  std::shared_ptr<const ir::Plan> plan_;
+  std::shared_ptr<const ir::Program> program_;
   std::vector<plan::Segment> segments_;
   std::vector<std::unique_ptr<device::Executable>> executables_;
   std::vector<size_t> lastSegment_;  ///< For each value, after which it can be freed.
@@ -101,8 +104,8 @@ class PlacedPlan final : public device::Executable {
 }  // namespace
 
 std::unique_ptr<device::Executable> runtime::AcceleratedDevice::compile(
-    std::shared_ptr<const ir::Plan> plan) {
-  return std::make_unique<PlacedPlan>(accelerator_, cpu_, std::move(plan));
+    std::shared_ptr<const ir::Program> program) {
+  return std::make_unique<PlacedPlan>(accelerator_, cpu_, std::move(program));
 }
 
 GpuUsage gpuUsage() {

@@ -12,7 +12,7 @@ class AcceleratedDevice final : public device::Device {
       : accelerator_(accelerator), cpu_(cpu) {}
 
   std::string name() const override { return "gpu:" + accelerator_.name(); }
-  std::unique_ptr<device::Executable> compile(std::shared_ptr<const ir::Plan> plan) override;
+  std::unique_ptr<device::Executable> compile(std::shared_ptr<const ir::Program> program) override;
 
  private:
   device::Accelerator& accelerator_;

@@ -150,7 +150,7 @@ Batch::Job Batch::sealedJob() {
 
 std::vector<StoragePtr> Batch::sealWith(std::shared_ptr<const CompiledPlan> compiled,
                                         std::vector<BatchInput> inputs) {
-  const ir::Program& program = compiled->plan->program;
+  const ir::Program& program = *compiled->program;
   std::vector<StoragePtr> outputs;
   outputs.reserve(program.outputs.size());
   for (ir::ValueId value : program.outputs) {
@@ -250,7 +250,7 @@ void Batch::runJob() {
   job_.compiled->expectedMicroseconds =
       std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 
-  const ir::Program& program = job_.compiled->plan->program;
+  const ir::Program& program = *job_.compiled->program;
   std::vector<std::exception_ptr> errors;
   if (hasFailedInput || !result.failures.empty())
     errors = spreadErrors(program, job_.inputs, result.failures);

@@ -38,7 +38,8 @@ class Replay {
                                     const std::vector<Tensor>& results) {
     Batch::Job job = batch.sealedJob();
     if (!job.compiled) return std::nullopt;
-    const std::vector<ir::ValueId>& outputs = job.compiled->plan->program.outputs;
+    const std::vector<ir::ValueId>& outputs = job.compiled->program->outputs;
+    // Sealing lists the outputs in ascending order.
     std::vector<bool> isReturned(outputs.size());
 
     Replay replay;
@@ -50,7 +51,8 @@ class Replay {
       } else if (storage->value < std::ssize(arguments)) {
         source.index = storage->value;
       } else {
-        const size_t output = std::find(outputs.begin(), outputs.end(), storage->value) - outputs.begin();
+        const size_t output =
+            std::lower_bound(outputs.begin(), outputs.end(), storage->value) - outputs.begin();
         isReturned[output] = true;
         source.index = arguments.size() + output;
       }

@@ -79,12 +79,11 @@ std::shared_ptr<const CompiledPlan> compileProgram(ir::Program program) {
   const size_t hash = hashOf(program);
   if (auto cached = cache.find(hash, program, device)) return cached;
 
-  const auto plan = std::make_shared<const ir::Plan>(plan::makePlan(program));
   const auto compiled = std::make_shared<CompiledPlan>();
   compiled->device = &device;
-  compiled->plan = plan;
-  compiled->executable = device.compile(plan);
-  compiled->expectedMicroseconds = guessMicroseconds(plan->program);
+  compiled->program = std::make_shared<const ir::Program>(plan::optimise(program));
+  compiled->executable = device.compile(compiled->program);
+  compiled->expectedMicroseconds = guessMicroseconds(*compiled->program);
   cache.add(hash, std::move(program), compiled);
   return compiled;
 }

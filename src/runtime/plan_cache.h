@@ -9,7 +9,7 @@ namespace pentad::runtime {
 
 struct CompiledPlan {
   const device::Device* device;
-  std::shared_ptr<const ir::Plan> plan;
+  std::shared_ptr<const ir::Program> program;  ///< Optimised.
   std::unique_ptr<device::Executable> executable;
   /// Tells whether it repays a hop to another thread: a cautious guess at first, and then its last run's
   /// time.

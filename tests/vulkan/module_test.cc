@@ -35,9 +35,9 @@ class Module : public testing::Test {
 ir::Plan countSumAndNegate() {
   const ir::Map negate{{1}, {{0}}, {{ir::Opcode::Neg, ir::Type::Int, {}}}, {1}};
   const ir::Reduce sum{ir::Reduce::Kind::Sum, ir::Type::Int, {1, 4, 1}};
-  return plan::makePlan({.sizes = {4, 1, 1},
-                         .steps = {{ir::Iota{4}, {}, {0}}, {sum, {{0}}, {1}}, {negate, {{1}}, {2}}},
-                         .outputs = {2}});
+  return plan::layOutMemory({.sizes = {4, 1, 1},
+                             .steps = {{ir::Iota{4}, {}, {0}}, {sum, {{0}}, {1}}, {negate, {{1}}, {2}}},
+                             .outputs = {2}});
 }
 
 // The validation layer cannot follow buffer addresses, so hazards between shaders are checked here.
