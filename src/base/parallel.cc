@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <condition_variable>
 #include <cstring>
@@ -26,7 +27,6 @@ constexpr auto kSpinBetweenPlans = 500us;
 constexpr auto kSpinInsidePlan = 2ms;
 /// A waiting thread offers its core this often, in case another process or the event loop needs it.
 constexpr int kSpinsPerYield = 256;
-constexpr size_t kCacheLine = 64;
 
 void relax() {
 #if defined(__x86_64__)
@@ -191,13 +191,17 @@ void parallelRanges(int64_t total, int64_t grain, FunctionRef<void(int64_t, int6
   // Several ranges for each thread let the others cover for one that starts late.
   constexpr int64_t kRangesPerThread = 4;
   if (total <= 0) return;
-  const int64_t grains = divideRoundingUp(total, grain);
-  const int64_t threads = total < 2 * grain ? 1 : availableThreads();
-  if (threads == 1) return body(0, total);
-  const int64_t count = std::min(grains, threads * kRangesPerThread);
-  parallelFor(count, [&](int64_t index) {
-    body(grains * index / count * grain, std::min(total, grains * (index + 1) / count * grain));
-  });
+  const int64_t threads = std::min<int64_t>(total / grain, availableThreads());
+  if (threads <= 1) return body(0, total);
+  // Every thread gets an equal share. Long ranges start on round numbers, which suits vectors and cache
+  // lines.
+  const int64_t count = threads * std::min(total / grain / threads, kRangesPerThread);
+  const auto unit =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(total / count / 16, 1, 1024)));
+  const auto startOf = [&](int64_t index) {
+    return index == count ? total : total / unit * index / count * unit;
+  };
+  parallelFor(count, [&](int64_t index) { body(startOf(index), startOf(index + 1)); });
 }
 
 void parallelCopy(void* target, const void* source, size_t bytes) {

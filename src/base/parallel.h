@@ -13,7 +13,7 @@ namespace pentad {
 /// Runs on the caller alone when nested or when the pool is busy. Rethrows the first exception.
 void parallelFor(int64_t count, FunctionRef<void(int64_t)> task);
 
-/// Splits [0, total) at multiples of `grain`, the least work worth a thread, and calls body(begin, end).
+/// Splits [0, total) into ranges of `grain` or more, the least worth a thread, and calls body(begin, end).
 /// The split depends on the thread count, so use parallelFor over fixed blocks where it would change
 /// rounding.
 void parallelRanges(int64_t total, int64_t grain, FunctionRef<void(int64_t, int64_t)> body);

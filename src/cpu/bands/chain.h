@@ -26,11 +26,10 @@ struct Chain {
 
   /// `continues` tells that the same thread has just run the band before, and has its rows.
   std::vector<Work> workFor(int64_t band, bool continues) const;
-  int64_t bandsPerImage() const { return divideRoundingUp(members.back().rows.outputRows().rows, bandRows); }
 
   size_t firstStep;
   std::vector<Member> members;  ///< Only the last one's output is read outside the chain.
-  int64_t bandRows;             ///< Of that output.
+  int64_t bandsPerImage;        ///< They divide that output evenly.
 };
 
 /// The chains that save the most memory traffic, in order.

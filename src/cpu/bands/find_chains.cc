@@ -73,7 +73,7 @@ struct Estimate {
 };
 
 Estimate estimate(const Chain& chain, const ir::Program& program) {
-  const int64_t bands = chain.bandsPerImage();
+  const int64_t bands = chain.bandsPerImage;
   const int64_t allBands = bands * chain.members.back().rows.outputRows().images;
   const std::vector<Chain::Work> work = chain.workFor((bands - 1) / 2, bands > 2);
   const std::vector<Chain::Work> coldWork = chain.workFor(bands / 2, false);
@@ -106,11 +106,11 @@ Estimate estimate(const Chain& chain, const ir::Program& program) {
 int64_t fitBands(Chain& chain, const ir::Program& program) {
   const auto [images, rows] = chain.members.back().rows.outputRows();
   for (int64_t bands = divideRoundingUp(kMinBands, images);; bands += divideRoundingUp(bands, 4)) {
-    chain.bandRows = divideRoundingUp(rows, bands);
+    chain.bandsPerImage = std::min(rows, bands);
     const auto [heldWords, savedWords] = estimate(chain, program);
     if (heldWords <= cacheWords() / 2) return savedWords;
     // Single rows that spill a little are still better than a whole image that spills to memory.
-    if (chain.bandRows == 1) return heldWords <= 2 * cacheWords() ? savedWords / 2 : 0;
+    if (chain.bandsPerImage == rows) return heldWords <= 2 * cacheWords() ? savedWords / 2 : 0;
   }
 }
 
@@ -119,7 +119,8 @@ int64_t fitBands(Chain& chain, const ir::Program& program) {
 std::vector<Chain::Work> Chain::workFor(int64_t band, bool continues) const {
   const std::vector<Work> before = continues ? workFor(band - 1, false) : std::vector<Work>();
   std::vector<RowRange> needed(members.size(), {INT64_MAX, 0});
-  needed.back() = {band * bandRows, std::min((band + 1) * bandRows, members.back().rows.outputRows().rows)};
+  const int64_t height = members.back().rows.outputRows().rows;
+  needed.back() = {height * band / bandsPerImage, height * (band + 1) / bandsPerImage};
   std::vector<Work> work(members.size());
   for (size_t index = members.size(); index-- > 0;) {
     const RowRange computed = {continues ? before[index].computed.end : needed[index].begin,

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <thread>
 
 #include "base/parallel.h"
@@ -20,7 +21,7 @@ class ChainRunner {
  public:
   explicit ChainRunner(Chain chain) : chain_(std::move(chain)), slices_(chain_.members.size()) {
     std::vector<int64_t> heldRows(chain_.members.size());
-    for (int64_t band = 0; band < chain_.bandsPerImage(); ++band) {
+    for (int64_t band = 0; band < chain_.bandsPerImage; ++band) {
       bands_.push_back({callsFor(band, false, heldRows), callsFor(band, band > 0, heldRows)});
     }
     for (size_t member = 0; member + 1 < chain_.members.size(); ++member) {
@@ -164,6 +165,10 @@ class ChainRunner {
 }  // namespace
 
 ChainKernel prepare(Chain chain) {
+  // Threads finish together if each has as many bands.
+  const auto [images, rows] = chain.members.back().rows.outputRows();
+  const int64_t threads = poolSize();
+  chain.bandsPerImage = std::min(rows, roundUp(chain.bandsPerImage, threads / std::gcd(images, threads)));
   return [runner = std::make_shared<const ChainRunner>(std::move(chain))](
              const Operands& operands, std::span<double> shares) { runner->run(operands, shares); };
 }

@@ -38,6 +38,24 @@ ir::ConvShape withLongRows(ir::ConvShape shape) {
   return shape;
 }
 
+/// Drops taps that only ever see padding, as on an image smaller than the filter, while those that are left
+/// lie together in the filter. Returns how many it dropped from the front.
+int64_t dropIdleTaps(ir::Window& window) {
+  int64_t dropped = 0;
+  for (ir::WindowAxis& axis : window) {
+    const int64_t first =
+        divideRoundingUp(std::max<int64_t>(0, -inputPosition(axis, axis.output - 1, 0)), axis.dilation);
+    const int64_t end = std::min(
+        axis.taps, divideRoundingUp(std::max<int64_t>(0, axis.input + axis.padBefore), axis.dilation));
+    if (first >= end) break;
+    dropped += first * ir::tapCount(window) / axis.taps;
+    axis.taps = end - first;
+    axis.padBefore -= first * axis.dilation;
+    if (axis.taps > 1) break;
+  }
+  return dropped;
+}
+
 }  // namespace
 
 Kernel prepareConvByDefinition(const ir::ConvShape& given, const std::optional<ir::Map>& epilogue) {
@@ -50,8 +68,17 @@ Kernel prepareConvByDefinition(const ir::ConvShape& given, const std::optional<i
 }
 
 Kernel prepare(const ir::Conv& conv, const std::optional<ir::Map>& epilogue) {
-  return favoursWinograd(conv.shape) ? prepareWinogradConv(conv.shape, epilogue)
-                                     : prepareConvByDefinition(conv.shape, epilogue);
+  ir::ConvShape shape = conv.shape;
+  const int64_t skippedWords =
+      dropIdleTaps(shape.window) * (shape.inChannels / shape.groups) * shape.outChannels;
+  Kernel kernel = favoursWinograd(shape) ? prepareWinogradConv(shape, epilogue)
+                                         : prepareConvByDefinition(shape, epilogue);
+  if (skippedWords == 0) return kernel;
+  return [skippedWords, kernel = std::move(kernel)](const Operands& operands) {
+    std::vector<const Word*> inputs(operands.inputs.begin(), operands.inputs.end());
+    inputs[1] += skippedWords;
+    kernel({inputs, operands.outputs, operands.buffers});
+  };
 }
 
 }  // namespace pentad::cpu

@@ -81,14 +81,16 @@ class DepthwiseConv {
     const int64_t runs = divideRoundingUp(width, kMaxRunPixels) * rows;
     const int64_t grain =
         std::max(divideRoundingUp(kMinTaskWork, std::min(width, kMaxRunPixels) * channels * taps),
-                 std::min(blockRows_, runs / availableThreads()));
+                 std::min(blockRows_ - 1, runs / availableThreads()));
     parallelRanges(runs, grain, [&](int64_t firstRun, int64_t endRun) {
       forEachRectangle(firstRun, endRun, rows, 1, [&](const Rectangle& part) {
         const int64_t pixel = part.row * kMaxRunPixels;
-        for (int64_t done = 0; done < part.columns; done += kMaxBlockRows) {
-          run({part.column + done, std::min(kMaxBlockRows, part.columns - done), pixel,
-               std::min(kMaxRunPixels, width - pixel)},
-              0, channels, operands, stages);
+        const int64_t blocks = divideRoundingUp(part.columns, kMaxBlockRows);
+        const auto rowAt = [&](int64_t block) { return part.column + part.columns * block / blocks; };
+        for (int64_t block = 0; block < blocks; ++block) {
+          const Rectangle area{rowAt(block), rowAt(block + 1) - rowAt(block), pixel,
+                               std::min(kMaxRunPixels, width - pixel)};
+          run(area, 0, channels, operands, stages);
         }
       });
     });

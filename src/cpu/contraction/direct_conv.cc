@@ -34,21 +34,22 @@ class Patches {
     const int64_t rowWords = window[2].input * shape_.inChannels;
     input += request.matrix * groupChannels_;
     float* spare = request.spare;
+    const int64_t tapsBefore = request.firstSegment * segmentTaps_;
+    const Tap firstTap{tapsBefore / window[2].taps / window[1].taps,
+                       tapsBefore / window[2].taps % window[1].taps, tapsBefore % window[2].taps};
     int64_t rowIndex = request.firstRow / window[2].output;
     int64_t begin = request.firstRow % window[2].output;
     for (int64_t done = 0; done < request.rows; ++rowIndex, begin = 0) {
       const int64_t end = std::min(window[2].output, begin + request.rows - done);
       const OutputRow row(window, rowIndex);
-      for (int64_t segment = 0; segment < request.segments; ++segment) {
-        const int64_t tap = (request.firstSegment + segment) * segmentTaps_;
-        const int64_t filterRow = tap / window[2].taps;
-        const int64_t inputRow = row.inputRow(window, filterRow / window[1].taps, filterRow % window[1].taps);
+      Tap tap = firstTap;
+      for (int64_t segment = 0; segment < request.segments; ++segment, tap = following(tap)) {
+        const int64_t inputRow = row.inputRow(window, tap.z, tap.y);
         const std::span pointers(request.table + segment * request.tableStride + done, end - begin);
         if (inputRow == OutputRow::kPadding) {
           std::fill(pointers.begin(), pointers.end(), zeros_.data());
         } else {
-          fillRun(input + inputRow * rowWords, inputPosition(window[2], begin, tap % window[2].taps),
-                  pointers, spare);
+          fillRun(input + inputRow * rowWords, inputPosition(window[2], begin, tap.x), pointers, spare);
         }
       }
       done += end - begin;
@@ -56,6 +57,16 @@ class Patches {
   }
 
  private:
+  struct Tap {
+    int64_t z, y, x;
+  };
+
+  /// The first tap of the next segment.
+  Tap following(Tap tap) const {
+    if (tap.x + segmentTaps_ < shape_.window[2].taps) return {tap.z, tap.y, tap.x + segmentTaps_};
+    return tap.y + 1 < shape_.window[1].taps ? Tap{tap.z, tap.y + 1, 0} : Tap{tap.z + 1, 0, 0};
+  }
+
   bool isOneUnpaddedRow() const {
     const auto& [z, y, x] = shape_.window;
     return shape_.batch == 1 && z == ir::WindowAxis{} && y == ir::WindowAxis{} && x.padBefore <= 0 &&
@@ -74,8 +85,14 @@ class Patches {
       pointers[--end] = copyWithPadding(row, last, spare);
     }
     const float* pointer = row + x * channels;
-#pragma GCC unroll 4
-    for (; begin < end; ++begin, pointer += stride * channels) pointers[begin] = pointer;
+    const int64_t step = stride * channels;
+    // A fixed length lets the compiler vectorise the loop.
+    constexpr int64_t kBlock = 8;
+    for (; begin + kBlock <= end; begin += kBlock, pointer += kBlock * step) {
+#pragma GCC unroll 8
+      for (int64_t index = 0; index < kBlock; ++index) pointers[begin + index] = pointer + index * step;
+    }
+    for (; begin < end; ++begin, pointer += step) pointers[begin] = pointer;
   }
 
   const float* copyWithPadding(const float* row, int64_t x, float*& spare) const {

@@ -4,6 +4,8 @@
 
 #include "base/parallel.h"
 #include "cpu/contraction/panel_kernels.h"
+#include "cpu/movement/plane.h"
+#include "cpu/work.h"
 
 namespace pentad::cpu {
 namespace {
@@ -21,6 +23,9 @@ constexpr int64_t kRowsToHideFetch = 48;
 
 /// Fetching B from the L3 cache takes as long as multiplying this many rows by it.
 constexpr int64_t kRowsOfFetchTime = 8;
+
+/// With fewer rows than this, each task does better to gather its own panels of B as it comes to them.
+constexpr int64_t kRowsToRepayPacking = 256;
 
 /// The size of equal parts that are no larger than `limit`.
 int64_t evenPart(int64_t total, int64_t limit) {
@@ -48,7 +53,8 @@ Gemm::Gemm(GemmShape shape, const std::optional<ir::Map>& epilogue)
     : shape_(std::move(shape)), method_(chooseMethod(shape_)), epilogue_(epilogue, method_ == Method::Tiles) {
   const int64_t columns = shape_.b.columns;
   if (method_ == Method::Tiles) {
-    panelWidth_ = columnUnit_ = choosePanelWidth(shape_.rows, columns);
+    panelWidth_ = columnUnit_ =
+        choosePanelWidth(shape_.rows, columns, sharesRows(poolSize()) ? 1 : poolSize());
     rowUnit_ = tileShapes().rowsForColumns(panelWidth_);
   } else {
     panelWidth_ = 1;
@@ -68,6 +74,12 @@ Gemm::Gemm(GemmShape shape, const std::optional<ir::Map>& epilogue)
   maxBlockRows_ = roundUp(std::max(rows, kRowsToHideFetch), rowUnit_);
 }
 
+/// Threads share the rows where they can, so that each finds its own in its cache. With few rows they
+/// share the columns, so that each fetches only its part of B.
+bool Gemm::sharesRows(int64_t threads) const {
+  return shape_.rows >= std::min(threads * kRowsToHideFetch, shape_.b.columns);
+}
+
 Panels Gemm::panelsOf(const Operands& operands) const {
   const Matrices& b = shape_.b;
   const float* data = operands.input(1);
@@ -78,9 +90,12 @@ Panels Gemm::panelsOf(const Operands& operands) const {
 
   device::Buffer* buffer = operands.buffers[1];
   if (buffer != nullptr && buffer->noteReuse()) return Panels::packed(b, panelWidth_, data, buffer);
-  const bool repaysPacking = shape_.rows > kRowsToHideFetch && b.rows * b.rowStride() > kL1Words;
-  return isReadable && !repaysPacking ? Panels::inPlace(b, panelWidth_, data)
-                                      : Panels::packed(b, panelWidth_, data, nullptr);
+  const bool isUsedOften = shape_.rows > kRowsToRepayPacking;
+  const bool isReadInPlace = method_ == Method::Tiles
+                                 ? !isUsedOften || (isReadable && b.rows * b.rowStride() <= kL1Words)
+                                 : isReadable;
+  return isReadInPlace ? Panels::inPlace(b, panelWidth_, data)
+                       : Panels::packed(b, panelWidth_, data, nullptr);
 }
 
 void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> fillTable) const {
@@ -93,16 +108,13 @@ void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> 
   int64_t rowBlocks = divideRoundingUp(shape_.rows, maxBlockRows_);
   int64_t columnBlocks = divideRoundingUp(columns, kMaxBlockColumns);
 
-  // Threads share the rows where they can, so that each finds its own in its cache. With few rows they
-  // share the columns, so that each fetches only its part of B.
   const int64_t work = matrices * std::max(rowUnits * rowUnit_, kRowsOfFetchTime) * shape_.b.rows *
                        roundUp(columns, method_ == Method::Dots ? 1 : 8);
   const int64_t threads = std::clamp<int64_t>(work / kMinTaskWork, 1, availableThreads());
   if (matrices < 4 * threads) {
-    const bool sharesRows =
-        columnUnits < threads || shape_.rows >= std::min(threads * kRowsToHideFetch, columns);
-    int64_t& blocks = sharesRows ? rowBlocks : columnBlocks;
-    blocks = std::min(roundUp(blocks, threads), sharesRows ? rowUnits : columnUnits);
+    const bool dividesRows = columnUnits < threads || sharesRows(threads);
+    int64_t& blocks = dividesRows ? rowBlocks : columnBlocks;
+    blocks = std::min(roundUp(blocks, threads), dividesRows ? rowUnits : columnUnits);
   }
 
   const auto runTasks = [&](int64_t begin, int64_t end) {
@@ -110,6 +122,8 @@ void Gemm::run(const Operands& operands, FunctionRef<void(const TableRequest&)> 
       const int64_t row = task % rowBlocks;
       const int64_t column = task / rowBlocks % columnBlocks;
       const auto rowAt = [&](int64_t index) {
+        // A few blocks are made equal, and many are made of whole tiles.
+        if (rowBlocks <= threads) return shape_.rows * index / rowBlocks;
         return std::min(shape_.rows, rowUnits * index / rowBlocks * rowUnit_);
       };
       const auto columnAt = [&](int64_t index) {
@@ -136,9 +150,15 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
   const int64_t tableStride = listedRows + kMaxTileRows;
   const int64_t tableWords =
       segmentsPerPass_ * tableStride * static_cast<int64_t>(sizeof(float*) / sizeof(Word));
-  const device::Scratch scratch(tableWords +
-                                (shape_.copiesSegments ? rows * segmentsPerPass_ * shape_.depth : 0));
-  const auto table = scratch.data<const float*>();
+  const int64_t spareWords = shape_.copiesSegments ? rows * segmentsPerPass_ * shape_.depth : 0;
+  const bool isBScattered = shape_.b.columnStride() != 1 && shape_.b.columns > 1;
+  const bool gathersPanels = method_ == Method::Tiles && !panels.isPacked() &&
+                             (isBScattered || (rows > 3 * rowUnit_ && shape_.b.rowStride() > panelWidth_ &&
+                                               shape_.b.rows * shape_.b.rowStride() > kL1Words));
+  const int64_t panelWords =
+      gathersPanels ? roundUp(segmentsPerPass_ * depthPerPass_ * panelWidth_, kMaxLanes) : 0;
+  const device::Scratch scratch(panelWords + tableWords + spareWords);
+  const auto table = reinterpret_cast<const float**>(scratch.data() + panelWords);
 
   const int64_t cStride = shape_.groups * shape_.b.columns;
   const int64_t firstRow = block.matrix / shape_.groups * shape_.rows + block.rowBegin;
@@ -174,6 +194,12 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
     const bool prefetches = panels.isPacked() && shape_.b.rows * shape_.b.columns > kL1Words;
     for (int64_t column = block.columnBegin; column < block.columnEnd; column += panelWidth_) {
       aimAt(column, std::min(panelWidth_, block.columnEnd - column), firstDepth);
+      if (gathersPanels) {
+        const Plane plane{passDepth, product.columns, product.bStride, shape_.b.columnStride(), panelWidth_};
+        copyPlane(reinterpret_cast<const Word*>(product.b), plane, scratch.data());
+        product.b = scratch.data<float>();
+        product.bStride = panelWidth_;
+      }
       const bool isLastPanel = column + panelWidth_ >= block.columnEnd;
       product.upcomingStep = 0;
       if (prefetches && !(isLastPanel && isLastPass)) {
@@ -188,7 +214,7 @@ void Gemm::runBlock(const Block& block, const Run& run) const {
   for (int64_t segment = 0; segment < shape_.segments; segment += segmentsPerPass_) {
     product.segments = std::min(segmentsPerPass_, shape_.segments - segment);
     run.fillTable({block.matrix, block.rowBegin, listedRows, segment, product.segments, table, tableStride,
-                   scratch.data<float>() + tableWords});
+                   scratch.data<float>() + panelWords + tableWords});
     for (const float** list = table; list < table + product.segments * tableStride; list += tableStride) {
       std::fill_n(list + listedRows, kMaxTileRows, list[listedRows - 1]);
     }

@@ -53,6 +53,7 @@ class Gemm {
   };
 
   static Method chooseMethod(const GemmShape& shape);
+  bool sharesRows(int64_t threads) const;
   Panels panelsOf(const Operands& operands) const;
   void runBlock(const Block& block, const Run& run) const;
 

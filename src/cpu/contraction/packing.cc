@@ -89,7 +89,7 @@ Panel Panels::at(int64_t matrix, int64_t firstColumn) const {
   return {packed + (distinctMatrices_ * wholeColumns_ + position * narrow) * matrices_.rows, narrow};
 }
 
-int64_t choosePanelWidth(int64_t rows, int64_t columns) {
+int64_t choosePanelWidth(int64_t rows, int64_t columns, int64_t threads) {
   const TileShapes shapes = tileShapes();
   const int64_t vectors = divideRoundingUp(columns, shapes.lanes);
   // A tile costs its multiplications or its loads, whichever are more, and a little for each load besides.
@@ -102,7 +102,13 @@ int64_t choosePanelWidth(int64_t rows, int64_t columns) {
     return 8 * std::max(products, tiles * loads) + tiles * loads;
   };
   const auto cost = [&](int64_t width) {
-    return vectors / width * panelCost(width) + panelCost(vectors % width);
+    const int64_t whole = vectors / width;
+    const int64_t last = panelCost(vectors % width);
+    const int64_t panels = divideRoundingUp(vectors, width);
+    if (threads == 1) return whole * panelCost(width) + last;
+    // The last thread has the most panels, but one of them may be narrow.
+    const int64_t most = divideRoundingUp(panels, threads) * panelCost(width);
+    return panels % threads == 1 && last > 0 ? most - panelCost(width) + last : most;
   };
   int64_t best = std::min(vectors, shapes.maxVectors);
   for (int64_t width = best - 1; width > 1; --width) {

@@ -50,7 +50,8 @@ class Panels {
   int64_t distinctMatrices_ = 1;
 };
 
-/// A panel width, in columns, that wastes little of the register tiles on a result of this size.
-int64_t choosePanelWidth(int64_t rows, int64_t columns);
+/// A panel width, in columns, that wastes little of the register tiles on a result of this size, and that
+/// divides well between the `threads` that share its columns.
+int64_t choosePanelWidth(int64_t rows, int64_t columns, int64_t threads);
 
 }  // namespace pentad::cpu

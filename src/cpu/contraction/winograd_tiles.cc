@@ -22,7 +22,7 @@ class TileWinogradConv {
         tiling_(shape, variant),
         variant_(kWinogradVariants[variant]),
         tiles_(tileCount(shape, variant_)),
-        panelWidth_(choosePanelWidth(tiles_, shape.outChannels)),
+        panelWidth_(choosePanelWidth(tiles_, shape.outChannels, sharesTiles(poolSize()) ? 1 : poolSize())),
         tileRows_(tileShapes().rowsForColumns(panelWidth_)),
         filters_{{}, variant_.points() * shape.inChannels, shape.outChannels, {shape.outChannels, 1}},
 
@@ -30,18 +30,19 @@ class TileWinogradConv {
 
   bool operator()(const Operands& operands) const {
     const Panels panels = Panels::ofCopy(filters_, panelWidth_, transformedFilter(operands));
-    const int64_t unit = tileRows_;
+    // A few blocks are made equal, and many are made of whole register tiles.
+    const int64_t unit = tiles_ < 16 * tileRows_ ? 1 : tileRows_;
     const int64_t units = divideRoundingUp(tiles_, unit);
     const int64_t panelCount = divideRoundingUp(shape_.outChannels, panelWidth_);
     const int64_t blockTiles =
         std::max(kMinBlockTiles, kBlockWords / (variant_.points() * (shape_.inChannels + panelWidth_)));
 
-    // With few tiles, threads share the filter's columns, though each then transforms the whole input.
     const int64_t threads = availableThreads();
-    const bool sharesTiles = tiles_ >= threads * kMinBlockTiles || shape_.outChannels <= 2 * tiles_;
+
     const int64_t tileBlocks =
-        std::min(units, roundUp(divideRoundingUp(tiles_, blockTiles), sharesTiles ? threads : 1));
-    const int64_t columnBlocks = sharesTiles ? 1 : std::min(panelCount, threads);
+        std::min(divideRoundingUp(tiles_, tileRows_),
+                 roundUp(divideRoundingUp(tiles_, blockTiles), sharesTiles(threads) ? threads : 1));
+    const int64_t columnBlocks = sharesTiles(threads) ? 1 : std::min(panelCount, threads);
     std::atomic<bool> isFinite = true;
     parallelFor(tileBlocks * columnBlocks, [&](int64_t task) {
       const auto tileAt = [&](int64_t index) { return std::min(tiles_, units * index / tileBlocks * unit); };
@@ -63,6 +64,11 @@ class TileWinogradConv {
   struct Block {
     int64_t tileBegin, tileEnd, columnBegin, columnEnd;
   };
+
+  /// With few tiles, threads share the filter's columns, though each then transforms the whole input.
+  bool sharesTiles(int64_t threads) const {
+    return tiles_ >= threads * kMinBlockTiles || shape_.outChannels <= 2 * tiles_;
+  }
 
   /// Made a panel at a time, so that no second copy of the whole is needed.
   std::shared_ptr<device::Block> transformedFilter(const Operands& operands) const {

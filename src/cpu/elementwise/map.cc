@@ -31,7 +31,7 @@ void evaluate(const ir::Map& map, std::span<const Word* const> inputs, std::span
   const int64_t size = product(map.dims);
   // A copy costs two, for its input and its output.
   if (size * evaluator.cost() <= 2 * kWordsPerTask) return evaluator.run(inputs, outputs, 0, size);
-  const int64_t grain = roundUp(2 * kWordsPerTask / evaluator.cost(), MapSchedule::kMaxBlockWords);
+  const int64_t grain = std::max(2 * kWordsPerTask / evaluator.cost(), MapSchedule::kMaxBlockWords);
   parallelRanges(size, grain, [&](int64_t begin, int64_t end) {
     std::array<Word*, MapSchedule::kMaxOutputs> targets;
     for (size_t output = 0; output < outputs.size(); ++output) targets[output] = outputs[output] + begin;

@@ -69,9 +69,11 @@ class Transform {
     // Long signals fill the vectors by themselves, after the first pass.
     constexpr int64_t kLongestSideBySide = 4096;
     const int64_t together = working_ <= kLongestSideBySide ? Stockham::bestSignalCount() : 1;
-    parallelRanges(fft_.rows, roundUp(grainFor(16 * working_), together), [&](int64_t begin, int64_t end) {
+    const int64_t groups = divideRoundingUp(fft_.rows, together);
+    parallelRanges(groups, grainFor(16 * working_ * together), [&](int64_t firstGroup, int64_t endGroup) {
       const Workspace workspace(working_ * together);
-      for (int64_t row = begin, count = 0; row < end; row += count) {
+      const int64_t end = std::min(fft_.rows, endGroup * together);
+      for (int64_t row = firstGroup * together, count = 0; row < end; row += count) {
         count = row + together <= end ? together : 1;
         const int64_t offset = 2 * row * fft_.length;
         run(operands.input(0) + offset, count, workspace, operands.output() + offset);
