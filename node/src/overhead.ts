@@ -3,11 +3,13 @@ import * as tf from '@tensorflow/tfjs';
 
 import {BACKEND_NAME, PentadBackend} from './backend';
 import {ENGINE, EngineInternals, isInstrumented, KERNEL_REGISTRY} from './internals';
-import {replaceMethod} from './replace';
+import {replaceExport, replaceMethod} from './replace';
 import {Storage} from './storage';
 
 // TF.js's exports are getters, which cost too much here.
 const {Tensor} = tf;
+
+const SMALLEST_LAZY_FILL = 4096;
 
 type EngineInfos = EngineInternals['state']['tensorInfo'];
 
@@ -87,7 +89,21 @@ const directEndScope = (original: EngineInternals['endScope']): EngineInternals[
   if (!result.kept && result.scopeId === scope.id) ENGINE.track(result);
 };
 
+type Filler = (shape: number[], dtype?: tf.DataType) => tf.Tensor;
+
+/** TF.js fills an array for the backend to copy. A layers model does so for each weight that it is about to load. */
+function fillLazily(name: 'zeros'|'ones', value: number): void {
+  const replace = (original: Filler): Filler => (shape, dtype = 'float32') => {
+    const isLarge = Array.isArray(shape) && tf.util.sizeFromShape(shape) >= SMALLEST_LAZY_FILL;
+    const isOurs = ENGINE.backendInstance instanceof PentadBackend && (dtype === 'float32' || dtype === 'int32');
+    return isLarge && isOurs ? tf.fill(shape, value, dtype) : original(shape, dtype);
+  };
+  replaceExport(name, 'overhead', (original) => replace(original) as typeof original);
+}
+
 export function trimOverhead(): void {
+  fillLazily('zeros', 0);
+  fillLazily('ones', 1);
   ENGINE.state.tensorInfo = new InlineInfos(ENGINE.state.tensorInfo);
   replaceMethod(ENGINE, 'runKernel', 'overhead', directRunKernel);
   replaceMethod(ENGINE, 'endScope', 'overhead', directEndScope);

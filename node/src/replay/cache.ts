@@ -49,6 +49,8 @@ class Entry {
   private replays = 0;
   /** Plain calls between captures. It grows while captures are wasted. */
   private pause = 0;
+  /** Whether the latest capture gave no recording. */
+  hasFailed = false;
 
   /**
    * `variables` are those that all of the function's plans take as inputs rather than hold as constants.
@@ -102,7 +104,8 @@ class Entry {
     this.draws = capture.found.draws;
     this.recording = capture.recording;
     this.replays = 0;
-    if (!this.recording) this.noteWaste();
+    this.hasFailed = !this.recording;
+    if (this.hasFailed) this.noteWaste();
     return this.assemble(outputs);
   }
 }
@@ -114,11 +117,15 @@ export class ReplayCache {
   /** Where every call brings a new shape, as with photos of any size, a shape must come twice to be captured. */
   private areShapesFleeting = false;
   private newest: Entry|undefined;
+  /** Whether some capture gave no recording. */
+  hasFailed = false;
 
   /** Gives what `body(tensors)` would. `variant` stands for all else that it depends on. Needs `canReplay()`. */
   run<Result extends Results>(variant: string, tensors: Tensor[], body: Body<Result>): Result {
     const entry = this.entryFor(keyOf(variant, tensors));
-    return entry.run(ENGINE.backendInstance as PentadBackend, tensors, body) as Result;
+    const results = entry.run(ENGINE.backendInstance as PentadBackend, tensors, body);
+    this.hasFailed ||= entry.hasFailed;
+    return results as Result;
   }
 
   /** Drops the recordings, and remembers which of them were wasted. */

@@ -4,18 +4,14 @@ import {GraphModel, Tensor} from '@tensorflow/tfjs';
 import {ENGINE} from '../internals';
 import {replaceExport, replaceMethod} from '../replace';
 import {canReplay, isReplayArgument, ReplayCache} from './cache';
+import {essentialNodes, Executor, GraphNode, isAsynchronous, nodeNameOf} from './graph_executor';
+import {registerStageOp, StagedGraph} from './staged_graph';
 
 type Inputs = Parameters<GraphModel['execute']>[0];
 type Outputs = Parameters<GraphModel['execute']>[1];
 
-interface Executor {
-  graph: {nodes: Record<string, {category: string, op: string}>};
-  weightMap: Record<string, Tensor[]>;
-  clonedTensorsMap?: object|null;
-}
-
-/** The kinds of node that only executeAsync can run. */
-const ASYNCHRONOUS = new Set(['control', 'dynamic', 'hash_table']);
+/** How many choices of inputs and outputs one graph keeps stages for. */
+const MAX_STAGED_GRAPHS = 8;
 
 const pureOps = new Set<string>();
 
@@ -23,6 +19,8 @@ const pureOps = new Set<string>();
 export function allowOpReplay(name: string): void {
   pureOps.add(name);
 }
+
+const runsUserCode = ({category, op}: GraphNode) => category === 'custom' && !pureOps.has(op);
 
 /** The weights as they were when the recordings were made. Users can swap them through `model.weights`. */
 class WeightSnapshot {
@@ -44,19 +42,54 @@ class GraphReplay {
   readonly runsUserCode: boolean;
   readonly isSynchronous: boolean;
   private weights: WeightSnapshot;
+  private readonly stagedGraphs = new Map<string, StagedGraph>();
 
   constructor(private readonly executor: Executor) {
     const nodes = Object.values(executor.graph.nodes);
-    this.runsUserCode = nodes.some(({category, op}) => category === 'custom' && !pureOps.has(op));
-    this.isSynchronous = !nodes.some(({category}) => ASYNCHRONOUS.has(category));
+    this.runsUserCode = nodes.some(runsUserCode);
+    this.isSynchronous = !this.runsUserCode && !nodes.some(isAsynchronous);
     this.weights = new WeightSnapshot(executor.weightMap);
+
+    const {executeWithControlFlow} = executor;
+    executor.executeWithControlFlow = (inputs, context, outputs, isFunction) => {
+      const chosen = allowsReplay(executor) ? this.stagedFor(Object.keys(inputs), outputs).executor : executor;
+      return executeWithControlFlow.call(chosen, inputs, context, outputs, isFunction);
+    };
   }
 
   forgetOtherWeights(): void {
     if (this.weights.matches(this.executor.weightMap)) return;
     this.cache.invalidate();
+    this.forgetStages();
     this.weights = new WeightSnapshot(this.executor.weightMap);
   }
+
+  dispose(): void {
+    this.cache.clear();
+    this.forgetStages();
+  }
+
+  private stagedFor(inputs: string[], outputs: string[]): StagedGraph {
+    this.forgetOtherWeights();
+    const key = JSON.stringify([inputs, outputs]);
+    if (!this.stagedGraphs.has(key)) {
+      if (this.stagedGraphs.size === MAX_STAGED_GRAPHS) this.forgetStages();
+      const [fed, wanted] = [inputs, outputs].map((names) => new Set(names.map(nodeNameOf)));
+      const {executor} = this;
+      const nodes = essentialNodes(executor);
+      this.stagedGraphs.set(key, new StagedGraph({executor, nodes, fed, outputs: wanted, runsUserCode}));
+    }
+    return this.stagedGraphs.get(key)!;
+  }
+
+  private forgetStages(): void {
+    for (const staged of this.stagedGraphs.values()) staged.dispose();
+    this.stagedGraphs.clear();
+  }
+}
+
+function allowsReplay(executor: Executor): boolean {
+  return canReplay() && !executor.clonedTensorsMap && !ENGINE.ENV.getBool('KEEP_INTERMEDIATE_TENSORS');
 }
 
 const replays = new WeakMap<Executor, GraphReplay>();
@@ -66,11 +99,10 @@ const internalsOf = (model: GraphModel) => model as unknown as {executor?: Execu
 /** Nothing if this call must go through TF.js's executor. */
 function replayOf(model: GraphModel): GraphReplay|undefined {
   const {executor, initializer} = internalsOf(model);
-  if (!executor || initializer || !canReplay()) return undefined;
-  if (executor.clonedTensorsMap || ENGINE.ENV.getBool('KEEP_INTERMEDIATE_TENSORS')) return undefined;
+  if (!executor || initializer || !allowsReplay(executor)) return undefined;
   let replay = replays.get(executor);
   if (!replay) replays.set(executor, replay = new GraphReplay(executor));
-  return replay.runsUserCode ? undefined : replay;
+  return replay;
 }
 
 const replayingExecute = (execute: GraphModel['execute']) => function(
@@ -78,7 +110,7 @@ const replayingExecute = (execute: GraphModel['execute']) => function(
   const replay = replayOf(this);
   const isList = inputs instanceof Tensor || Array.isArray(inputs);
   const tensors = inputs instanceof Tensor ? [inputs] : Object.values(inputs ?? {});
-  if (!replay || !tensors.every(isReplayArgument)) return execute.call(this, inputs, outputs);
+  if (!replay || replay.runsUserCode || !tensors.every(isReplayArgument)) return execute.call(this, inputs, outputs);
 
   replay.forgetOtherWeights();
   const names = isList ? undefined : Object.keys(inputs ?? {});
@@ -90,6 +122,7 @@ const replayingExecute = (execute: GraphModel['execute']) => function(
 };
 
 export function replayGraphModels(): void {
+  registerStageOp();
   replaceExport('registerOp', 'replay', (registerOp) => (name, op) => {
     pureOps.delete(name);
     registerOp(name, op);
@@ -101,7 +134,7 @@ export function replayGraphModels(): void {
     return replayOf(this)?.isSynchronous ? execute.apply(this, call) : executeAsync.apply(this, call);
   });
   replaceMethod(prototype, 'dispose', 'replay', (dispose) => function(this: GraphModel) {
-    replays.get(internalsOf(this).executor!)?.cache.clear();
+    replays.get(internalsOf(this).executor!)?.dispose();
     dispose.call(this);
   });
 }

@@ -4,7 +4,7 @@ import * as tf from '@tensorflow/tfjs';
 import {replaceMethod} from '../replace';
 import {canReplay, isReplayArgument, ReplayCache} from './cache';
 import {replayDropout} from './dropout';
-import {allowStockClasses, Inspection, isStock} from './purity';
+import {allowStockClasses, Inspection, isStock, watchLayerEdits} from './purity';
 
 type Tensor = tf.Tensor;
 type Tensors = Tensor|Tensor[];
@@ -131,6 +131,7 @@ function train(model: Model, data: Array<Tensor|null>, step: Step): Tensor[] {
 
 export function replayLayersModels(): void {
   allowStockClasses();
+  watchLayerEdits();
   replayDropout();
   const prototype = tf.LayersModel.prototype as unknown as Model;
   replaceMethod(prototype, 'predictLoop', 'replay', replayingPredictLoop);

@@ -1,5 +1,7 @@
 // Whether a layers model runs only code that is known to depend on nothing but its inputs and weights.
-import {serialization} from '@tensorflow/tfjs';
+import {layers, serialization} from '@tensorflow/tfjs';
+
+import {replaceMethod} from '../replace';
 
 /** A model, layer, cell, activation or regularizer, as far as replay cares. */
 interface Part {
@@ -49,22 +51,44 @@ function hasOnlyStockLosses(part: Part): boolean {
   return (part._losses?.length ?? 0) <= regularizers.length;
 }
 
+/** Counts the hooks and losses given to any layer. It is shared, since only one copy of Pentad watches for them. */
+const LAYER_EDITS = Symbol.for('pentad.layerEdits');
+const layerPrototype = layers.Layer.prototype as layers.Layer&{[LAYER_EDITS]?: number};
+
+export function watchLayerEdits(): void {
+  for (const name of ['setCallHook', 'clearCallHook', 'addLoss'] as const) {
+    replaceMethod(layerPrototype, name, 'replay', (edit) => function(this: layers.Layer, ...call: never[]) {
+      layerPrototype[LAYER_EDITS] = (layerPrototype[LAYER_EDITS] ?? 0) + 1;
+      Reflect.apply(edit, this, call);
+    });
+  }
+}
+
+const hooksAndLossesOf = (parts: Part[]) => parts.flatMap((part) => [part._callHook, part._losses?.length]);
+
+/** Notices what users change in a model that they have already run. Each call of the model pays for that. */
 export class Inspection {
   readonly isPure: boolean;
-  /** What users change in a model that they have already run. */
-  private readonly snapshot: Array<Omit<Part, '_losses'>&{part: Part, lossCount?: number}>;
+  private readonly parts: Part[];
+  private readonly calls: Array<{part: Part, call: unknown}>;
+  private readonly activations: Array<{part: Part, activation?: Part}>;
+  private readonly hooksAndLosses: unknown[];
+  private layerEdits = layerPrototype[LAYER_EDITS];
 
   constructor(model: object) {
-    const parts = collectParts(model);
+    const parts = this.parts = collectParts(model);
     this.isPure = parts.every((part) => isStock(part) && !part.stateful && !part._callHook && hasOnlyStockLosses(part));
-    this.snapshot = parts.map((part) => {
-      const {call, activation, _callHook, _losses} = part;
-      return {part, call, activation, _callHook, lossCount: _losses?.length};
-    });
+    this.calls = parts.filter((part) => 'call' in part).map((part) => ({part, call: part.call}));
+    this.activations = parts.filter((part) => 'activation' in part).map((part) => ({part, activation: part.activation}));
+    this.hooksAndLosses = hooksAndLossesOf(parts);
   }
 
   isCurrent(): boolean {
-    return this.snapshot.every(({part, call, activation, _callHook, lossCount}) => part.call === call &&
-        part.activation === activation && part._callHook === _callHook && part._losses?.length === lossCount);
+    if (this.layerEdits !== layerPrototype[LAYER_EDITS]) {
+      if (hooksAndLossesOf(this.parts).some((value, i) => value !== this.hooksAndLosses[i])) return false;
+      this.layerEdits = layerPrototype[LAYER_EDITS];
+    }
+    return this.calls.every(({part, call}) => part.call === call) &&
+        this.activations.every(({part, activation}) => part.activation === activation);
   }
 }

@@ -1,0 +1,54 @@
+// The parts of TF.js's graph executor that replay relies on. TF.js exports neither the class nor its types.
+import {Tensor} from '@tensorflow/tfjs';
+
+export interface GraphNode {
+  name: string;
+  op: string;
+  category: string;
+  /** Each names a node, and perhaps one of its outputs after a colon. */
+  inputNames: string[];
+}
+
+type Feed = Record<string, Tensor>;
+
+export interface Executor {
+  graph: {nodes: Record<string, GraphNode>};
+  weightMap: Record<string, Tensor[]>;
+  clonedTensorsMap?: object|null;
+  _resourceManager?: object;
+  execute(inputs: Feed, outputs: string[]): Tensor[];
+  /** The core of executeAsync, once its arguments are checked. */
+  executeWithControlFlow(inputs: Feed, context: object, outputs: string[], isFunction: boolean): Promise<object>;
+}
+
+/** The kinds of node that only executeAsync can run. */
+const ASYNCHRONOUS = new Set(['control', 'dynamic', 'hash_table']);
+
+export const isAsynchronous = (node: GraphNode): boolean => ASYNCHRONOUS.has(node.category);
+
+export const nodeNameOf = (tensorName: string): string => tensorName.split(':')[0];
+
+/** The model's nodes. An input to a weight only matters in a loop, where it starts work, so others are dropped. */
+export function essentialNodes({graph: {nodes}, weightMap}: Executor): Record<string, GraphNode> {
+  if (Object.values(nodes).some(({op}) => op === 'Enter')) return nodes;
+  const weights = Object.keys(weightMap).map((name) => [name, {...nodes[name], inputNames: []}]);
+  return {...nodes, ...Object.fromEntries(weights)};
+}
+
+/** An executor of just these nodes, with the weights of `model`. Inputs from any other node are dropped. */
+export function executorOf(model: Executor, plainNodes: GraphNode[]): Executor {
+  type Linked = GraphNode&{inputs: Linked[], children: Linked[]};
+  const linked: Linked[] = plainNodes.map((node) => ({attrParams: {}, ...node, inputs: [], children: []}));
+  const byName = new Map(linked.map((node) => [node.name, node]));
+  for (const node of linked) {
+    node.inputNames = node.inputNames.filter((name) => byName.has(nodeNameOf(name)));
+    node.inputs = node.inputNames.map((name) => byName.get(nodeNameOf(name))!);
+    for (const input of node.inputs) input.children.push(node);
+  }
+  const weights = linked.filter(({name}) => Object.hasOwn(model.weightMap, name));
+  const graph = {nodes: Object.fromEntries(byName), weights, inputs: [], outputs: []};
+  const executor = new (model.constructor as new (graph: object) => Executor)(graph);
+  executor.weightMap = Object.fromEntries(weights.map(({name}) => [name, model.weightMap[name]]));
+  executor._resourceManager = model._resourceManager;
+  return executor;
+}

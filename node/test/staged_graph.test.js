@@ -1,0 +1,109 @@
+// executeAsync replays the parts of a graph between its control flow, with the results of running each node.
+'use strict';
+const assert = require('node:assert/strict');
+const {test} = require('node:test');
+
+const tf = require('../..');
+const {GraphBuilder} = require('../../tests/models/support/graphs');
+const {countTo} = require('../../tests/models/support/loops');
+const {assertClose, ints, noise} = require('./support/tensors');
+
+/** Enough nodes for a stage, one of them a Tanh that the tests count. */
+function layers(g, x) {
+  const weights = g.op('Neg', [g.constant(noise([4, 4]))]);
+  let y = g.op('Tanh', [g.op('MatMul', [x, weights])]);
+  for (const op of ['Abs', 'Sqrt', 'Neg', 'Exp']) y = g.op(op, [y]);
+  return y;
+}
+
+async function modelOf(build) {
+  const g = new GraphBuilder();
+  const artifacts = await g.toArtifacts([build(g)].flat());
+  return tf.loadGraphModel(tf.io.fromMemory(artifacts));
+}
+
+async function countTanhCalls(work) {
+  const engine = tf.engine();
+  const {runKernel} = engine;
+  let count = 0;
+  engine.runKernel = (name, ...rest) => {
+    if (name === 'Tanh') count++;
+    return runKernel.call(engine, name, ...rest);
+  };
+  await work().finally(() => engine.runKernel = runKernel);
+  return count;
+}
+
+/** Checks each call against TF.js's own executor, and returns whether the last was replayed throughout. */
+async function isReplayed(model, inputsFor, outputs) {
+  let tanhCalls;
+  for (let call = 0; call < 12; call++) {
+    const inputs = inputsFor(call);
+    const before = tf.memory().numTensors;
+    let results, expected;
+    tanhCalls = await countTanhCalls(async () => results = [await model.executeAsync(inputs, outputs)].flat());
+    const kept = tf.memory().numTensors - before;
+    // Nothing is replayed under the profiler.
+    const plain = await tf.profile(async () => expected = [await model.executeAsync(inputs, outputs)].flat());
+    assert.ok(plain.kernelNames.includes('Tanh'));
+    assert.ok(kept <= plain.newTensors);
+    results.forEach((result, i) => assertClose(result, expected[i]));
+  }
+  return tanhCalls === 0;
+}
+
+const rows = () => noise([3, 4]);
+
+test('the parts before and after a dynamic shape are replayed', async () => {
+  const model = await modelOf((g) => {
+    const y = layers(g, g.feed(rows()));
+    const chosen = g.op('Where', [g.feed(tf.tensor([true, false, true]))]);
+    return g.op('Identity', [layers(g, g.op('GatherNd', [y, chosen]))]);
+  });
+  assert.ok(await isReplayed(model, (call) => [rows(), tf.tensor([true, call % 2 === 0, true])]));
+});
+
+test('only the branch that is taken runs', async () => {
+  const model = await modelOf((g) => {
+    const branch = g.op('Switch', [g.feed(rows()), g.feed(tf.scalar(true))]);
+    return g.op('Identity', [g.op('Merge', [layers(g, branch), layers(g, `${branch}:1`)])]);
+  });
+  assert.ok(await isReplayed(model, (call) => [rows(), tf.scalar(call % 3 === 0)]));
+});
+
+test('the body of a loop is replayed, and may pass on a tensor list', async () => {
+  const model = await modelOf((g) => {
+    const floats = {element_dtype: 'DT_FLOAT'};
+    const list = g.op('TensorListReserve', [[3, 4], 3], floats);
+    const [, filled] = countTo(g, 'loop', 0, 3, [g.feed(rows()), list], (i, [x, items]) => {
+      const y = layers(g, x);
+      return [y, g.op('TensorListSetItem', [g.op('Identity', [items]), i, y], floats)];
+    });
+    return g.op('TensorListStack', [filled, [3, 4]], {...floats, num_elements: 3});
+  });
+  assert.ok(await isReplayed(model, () => [rows()]));
+});
+
+test('a part that reads a size from its input follows that size', async () => {
+  const model = await modelOf((g) => {
+    const y = layers(g, g.op('Slice', [g.feed(rows()), [0, 0], g.feed(ints([1, 4]))]));
+    return g.op('Where', [g.op('Greater', [y, g.constant(tf.scalar(0.4))])]);
+  });
+  assert.ok(await isReplayed(model, (call) => [rows(), ints([1 + call % 2, 4])]));
+});
+
+test('swapped weights, inner outputs and missing inputs behave as they do in TF.js', async () => {
+  let inner;
+  const model = await modelOf((g) => {
+    inner = layers(g, layers(g, g.feed(rows())));
+    return g.op('Where', [g.op('Greater', [layers(g, inner), g.feed(tf.scalar(0.4))])]);
+  });
+  const inputs = () => [rows(), tf.scalar(0.4)];
+  const outputs = [inner, model.outputs[0].name];
+  assert.ok(await isReplayed(model, inputs, outputs));
+  for (const name of Object.keys(model.weights)) model.weights[name][0] = noise([4, 4]);
+  const x = rows();
+  const expected = model.execute({x00: x}, inner);
+  assertClose((await model.executeAsync([x, tf.scalar(0.4)], outputs))[0], expected);
+  await assert.rejects(model.executeAsync({x00: rows()}), /Consider providing the following inputs: \[x01\]/);
+});
