@@ -46,17 +46,19 @@ std::map<std::string, std::string> assignToInputs(const Model& model,
     std::error_code ignored;
     if (equals == std::string::npos || fs::exists(argument, ignored)) {
       unnamed.push_back(argument);
-    } else if (!assigned
-                    .emplace(inputNamed(model, argument.substr(0, equals)).name, argument.substr(equals + 1))
-                    .second) {
+      continue;
+    }
+    const std::string name = inputNamed(model, argument.substr(0, equals)).name;
+    if (!assigned.emplace(name, argument.substr(equals + 1)).second) {
       fail(argument, "that input is given twice");
     }
   }
   auto input = model.inputs().begin();
   for (const std::string& argument : unnamed) {
     while (input != model.inputs().end() && assigned.contains(input->name)) ++input;
-    if (input == model.inputs().end())
+    if (input == model.inputs().end()) {
       fail(argument, "one input too many: the model has {}", model.inputs().size());
+    }
     assigned.emplace(input->name, argument);
   }
   return assigned;
@@ -68,8 +70,9 @@ std::vector<fs::path> filesIn(const std::string& folder) {
     const std::string extension = io::toLowerCase(entry.path().extension());
     const bool isKnown =
         std::find(std::begin(kExtensions), std::end(kExtensions), extension) != std::end(kExtensions);
-    if (isKnown && !entry.is_directory() && !entry.path().filename().string().starts_with('.'))
+    if (isKnown && !entry.is_directory() && !entry.path().filename().string().starts_with('.')) {
       files.push_back(entry);
+    }
   }
   if (files.empty()) fail(folder, "the folder holds no .npy, JSON or image file");
   std::sort(files.begin(), files.end());
@@ -96,8 +99,9 @@ ImageLayout layoutOf(const TensorInfo& input) {
   }
   if (shape.size() == 4 && shape[3] < 0) return {shape[1], shape[2]};
   if (shape.size() == 3 && isDepth(shape[2])) return {shape[0], shape[1], shape[2], clone};
-  if (shape.size() == 3)
+  if (shape.size() == 3) {
     return {shape[1], shape[2], 1, [](const Tensor& image) { return transpose(image, {2, 0, 1}); }};
+  }
   fail(formatText("input '{}'", input.name), "has shape {}, which no image fits", toString(shape));
 }
 
@@ -151,11 +155,18 @@ Shape parseShape(const std::string& lengths) {
   }
 }
 
+int64_t guessLength(size_t axis) {
+  constexpr size_t kBatchAxis = 0;
+  constexpr size_t kChannelAxis = 3;
+  if (axis == kBatchAxis) return 1;
+  return axis == kChannelAxis ? 3 : kFreeLength;
+}
+
 /// Adds its size to `guessedElements`.
 Shape guessShape(const TensorInfo& input, int64_t& guessedElements) {
   Shape shape = input.shape.value_or(Shape());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] < 0) shape[axis] = axis == 0 ? 1 : axis == 3 ? 3 : kFreeLength;
+    if (shape[axis] < 0) shape[axis] = guessLength(axis);
   }
   const std::string name = formatText("input '{}'", input.name);
   guessedElements += checkedSize(name, shape);

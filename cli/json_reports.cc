@@ -30,8 +30,9 @@ Json valuesOf(const Tensor& x) {
   if (x.dtype() == DType::String) return x.strings();
   if (x.dtype() == DType::Int32) return x.data<int32_t>();
   Json values = Json::array();
-  for (float value : x.data<float>())
+  for (float value : x.data<float>()) {
     values.push_back(x.dtype() == DType::Bool ? Json(value != 0) : numberOf(value));
+  }
   return values;
 }
 

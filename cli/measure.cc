@@ -16,11 +16,6 @@ constexpr double kDefaultMilliseconds = 1000;
 constexpr size_t kFewestDefaultRuns = 5;
 constexpr size_t kKernelsShown = 10;
 
-template <typename Report>
-void print(const Report& report, const Options& options) {
-  options.json ? write(toJson(report) + '\n') : printText(report);
-}
-
 template <typename Work>
 double millisecondsOf(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -91,7 +86,7 @@ void inspect(const Options& options) {
     if (!options.inputs.shapes.empty() && model.unsupported().empty()) throw;
     inspection.obstacle = model.unsupported().empty() ? error.what() : "the model cannot run";
   }
-  print(inspection, options);
+  print(inspection, options.json);
 }
 
 void bench(const Options& options) {
@@ -114,11 +109,11 @@ void bench(const Options& options) {
             [](const auto& a, const auto& b) { return a.milliseconds > b.milliseconds; });
   kernels.resize(std::min(kernels.size(), kKernelsShown));
   benchmark.slowestKernels = std::move(kernels);
-  print(benchmark, options);
+  print(benchmark, options.json);
 }
 
 void listDevices(const Options& options) {
-  print(std::vector{probe("cpu"), probe("gpu")}, options);
+  print(std::vector{probe("cpu"), probe("gpu")}, options.json);
 }
 
 }  // namespace pentad::cli

@@ -1,6 +1,7 @@
 // What the commands find out, and the two ways of printing it.
 #pragma once
 
+#include "console.h"
 #include "pentad/engine.h"
 #include "pentad/model.h"
 
@@ -50,6 +51,15 @@ std::string toJson(const Outcome& outcome);
 std::string toJson(const Inspection& inspection);
 std::string toJson(const Benchmark& benchmark);
 std::string toJson(const std::vector<DeviceStatus>& devices);
+
+template <typename Report>
+void print(const Report& report, bool asJson) {
+  if (asJson) {
+    write(toJson(report) + '\n');
+  } else {
+    printText(report);
+  }
+}
 
 /// The kernels one after another, in the Trace Event format.
 std::string toTrace(const std::vector<KernelProfile>& kernels);

@@ -104,7 +104,7 @@ bool run(const Options& options) {
   const std::vector<Example> examples = listExamples(model, options.inputs);
   if (!examples[0].name.empty()) return runFolder(model, examples, options);
   const Outcome outcome = runExample(model, examples[0], options);
-  options.json ? write(toJson(outcome) + '\n') : printText(outcome);
+  print(outcome, options.json);
   return true;
 }
 

@@ -29,8 +29,9 @@ std::string describe(const TensorInfo& info) {
 
 std::string describe(const NamedTensors& tensors) {
   std::string text;
-  for (const auto& [name, value] : tensors)
+  for (const auto& [name, value] : tensors) {
     text += formatText("{}{} {}", text.empty() ? "" : ", ", name, toString(value.shape()));
+  }
   return text;
 }
 
@@ -41,8 +42,9 @@ std::string firstValues(const Tensor& x) {
     for (const std::string& value : first.strings()) text += formatText(" \"{:.60}\"", value);
   } else if (x.dtype() == DType::Complex64) {
     const std::vector<float> parts = first.data<float>();
-    for (size_t index = 0; index < parts.size(); index += 2)
+    for (size_t index = 0; index < parts.size(); index += 2) {
       text += formatText(" {:.6g}{:+.6g}j", parts[index], parts[index + 1]);
+    }
   } else if (x.dtype() == DType::Float32) {
     for (float value : first.data<float>()) text += formatText(" {:.6g}", value);
   } else {
@@ -68,8 +70,9 @@ void summarize(const std::string& name, const Tensor& x) {
   const std::vector<float> scores = best.values.data<float>();
   const std::vector<int32_t> indices = best.indices.data<int32_t>();
   std::string text;
-  for (size_t rank = 0; rank < scores.size(); ++rank)
+  for (size_t rank = 0; rank < scores.size(); ++rank) {
     text += formatText("{}[{}] {:.4g}", rank == 0 ? "" : "  ", indices[rank], scores[rank]);
+  }
   printLine("  largest: {}", text);
 }
 

@@ -16,8 +16,9 @@ template <typename T>
 Napi::Value newTypedArray(Napi::Env env, const char* constructor, size_t length) {
   const Napi::Value array =
       env.Global().Get(constructor).As<Napi::Function>().New({Napi::Number::New(env, length)});
-  if (elementsOf<T>(array).size() != length)
+  if (elementsOf<T>(array).size() != length) {
     throw Error(std::string("pentad: ") + constructor + " has been replaced");
+  }
   return array;
 }
 

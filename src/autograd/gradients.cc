@@ -124,8 +124,9 @@ VariableGrads variableGrads(const std::function<Tensor()>& f, const std::vector<
   checkDType(kOp, "the result of f", result.value, DType::Float32);
   tape.backpropagate(result.value, constant(1));
   for (const Use& use : uses) {
-    if (tape.isReached(use.slot))
+    if (tape.isReached(use.slot)) {
       result.grads.push_back({use.variable, gradientOf(tape, use.slot, use.value)});
+    }
   }
   if (result.grads.empty()) {
     fail(kOp, "the result of f depends on no trainable variable; f must run every op between them");

@@ -72,8 +72,9 @@ void Tape::backpropagate(const Tensor& y, const Tensor& dy) {
 
 void Tape::stepBack(const Entry& entry) {
   const std::span<SlotState> results = std::span(slots_).subspan(entry.firstResult, entry.results.size());
-  if (std::none_of(results.begin(), results.end(), [](const SlotState& each) { return each.isReached; }))
+  if (std::none_of(results.begin(), results.end(), [](const SlotState& each) { return each.isReached; })) {
     return;
+  }
   for (Slot slot : entry.inputSlots) {
     if (slot != kUnwatched) slots_[slot].isReached = true;
   }

@@ -76,8 +76,9 @@ std::string_view environmentVariable(const char* name) {
 int64_t memoryLimit() {
   int64_t machine = INT64_MAX;
 #ifdef __linux__
-  if (struct sysinfo info; sysinfo(&info) == 0)
+  if (struct sysinfo info; sysinfo(&info) == 0) {
     machine = static_cast<int64_t>((info.totalram + info.totalswap) * info.mem_unit);
+  }
 #endif
   return std::min(
       {machine, bytesAllowedBy("/sys/fs/cgroup/memory/memory.limit_in_bytes"),

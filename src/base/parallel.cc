@@ -50,8 +50,9 @@ class alignas(kCacheLine) Share {
       const auto end = static_cast<uint32_t>(range >> 32);
       if (begin == end) return kNone;
       const uint64_t rest = fromFront ? range + 1 : range - (uint64_t{1} << 32);
-      if (range_.compare_exchange_weak(range, rest, std::memory_order_acquire))
+      if (range_.compare_exchange_weak(range, rest, std::memory_order_acquire)) {
         return fromFront ? begin : end - 1;
+      }
     }
   }
 

@@ -21,8 +21,9 @@ void PostOrder::visit(int root) {
       continue;
     }
     const int dependency = dependencies_[visit.item][visit.next++];
-    if (states_[dependency] == State::OnPath)
+    if (states_[dependency] == State::OnPath) {
       fail(describe_(dependency), "is in a cycle: it depends on its own output");
+    }
     if (states_[dependency] == State::Done) continue;
     states_[dependency] = State::OnPath;
     path.push_back({dependency});

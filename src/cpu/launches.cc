@@ -34,8 +34,9 @@ Kernel joinKernel(const ir::Concat& concat) {
   return [&concat](const Operands& operands) {
     Word* target = operands.outputs[0];
     for (size_t input = 0; input < concat.widths.size(); target += concat.widths[input++]) {
-      if (operands.inputs[input] != target)
+      if (operands.inputs[input] != target) {
         parallelCopy(target, operands.inputs[input], concat.widths[input] * sizeof(Word));
+      }
     }
   };
 }
@@ -53,8 +54,9 @@ void computePartsInPlace(std::vector<Launch>& launches, const ir::Program& progr
       const ir::ValueId part = launch->inputs[input].value;
       const bool isIntermediate = usage.writer[part] != plan::Usage::kNoStep && usage.hasOneReader(part);
       if (!isIntermediate || program.sizes[part] != concat->widths[input] ||
-          program.sizes[part] < kWordsPerTask)
+          program.sizes[part] < kWordsPerTask) {
         continue;
+      }
       homes[part] = place;
       launch->kernel = joinKernel(*concat);
     }

@@ -76,14 +76,16 @@ class Frame {
 
   /// Has instructions write straight to the outputs, and not to their slots.
   void aimAt(std::span<Word* const> outputs, int64_t offset) {
-    for (size_t output = 0; output < outputs.size(); ++output)
+    for (size_t output = 0; output < outputs.size(); ++output) {
       place(schedule_.outputs[output], outputs[output] + offset, 1);
+    }
   }
 
   /// Runs the instructions of at least this rate.
   void compute(Rate rate, int64_t count) {
-    if (rate == Rate::Periodic)
+    if (rate == Rate::Periodic) {
       runInstructions(Rate::Periodic, schedule_.inputCount, schedule_.registerCount, 0, count);
+    }
     int next = schedule_.inputCount;
     for (const MapSchedule::Chain& chain : std::span(schedule_.chains.data(), schedule_.chainCount)) {
       runInstructions(Rate::Varying, next, chain.begin, 0, count);
@@ -168,8 +170,9 @@ bool overwritesLiveInput(const MapSchedule& schedule, std::span<const Word* cons
 int64_t blockLength(int64_t slotWords, int64_t period) {
   if (period == 1 || period > slotWords) return slotWords;
   for (const int64_t alignment : {kChainVectors * kMaxLanes, kMaxLanes}) {
-    if (const int64_t unit = std::lcm(period, alignment); unit <= slotWords)
+    if (const int64_t unit = std::lcm(period, alignment); unit <= slotWords) {
       return slotWords - slotWords % unit;
+    }
   }
   return slotWords - slotWords % period;
 }
@@ -188,8 +191,9 @@ void MapEvaluator::run(std::span<const Word* const> inputs, std::span<Word* cons
   int64_t heldCount = 0;
   int64_t stop = begin;
   for (int64_t position = begin, count = 0; position < end; position += count) {
-    if (position == stop)
+    if (position == stop) {
       stop = schedule.boundary >= end ? end : std::min(end, roundUp(position + 1, schedule.boundary));
+    }
     count = std::min(length, stop - position);
 
     Rate rate = Rate::Varying;

@@ -13,6 +13,11 @@ namespace {
 
 using io::Json;
 
+DType dtypeOf(const Json& element) {
+  if (element.is_string()) return DType::String;
+  return element.is_boolean() ? DType::Bool : DType::Float32;
+}
+
 /// Takes the lists and elements in order. It keeps only the elements, so text needs no parsed copy.
 class TensorBuilder {
  public:
@@ -41,8 +46,7 @@ class TensorBuilder {
     if (counts_.size() != shape_.size()) failRagged();
     countItem();
     isRankKnown_ = true;
-    if (!dtype_)
-      dtype_ = value.is_string() ? DType::String : value.is_boolean() ? DType::Bool : DType::Float32;
+    if (!dtype_) dtype_ = dtypeOf(value);
     if (dtype_ == DType::String) {
       strings_.emplace_back(io::textOf(name_, value));
       return;

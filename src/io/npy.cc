@@ -53,8 +53,9 @@ void readType(std::string_view descr, Header& header) {
   const int count = takeCount(rest).value_or(0);
   const bool isString = (kind == 'S' || kind == 'U') && count > 0 && count <= INT32_MAX / 4;
   header.type = {kind, isString && kind == 'U' ? 4 * count : count};
-  if (!rest.empty() || !(isString || header.type.isValid()))
+  if (!rest.empty() || !(isString || header.type.isValid())) {
     fail(kOp, "the dtype '{}' is not supported", descr);
+  }
 }
 
 Header parseHeader(std::string_view dictionary) {
@@ -88,7 +89,9 @@ std::vector<std::byte> inNativeLayout(const Header& header, std::span<const std:
     }
   }
   if (header.isBigEndian && header.type.kind != 'S') {
-    const int64_t unit = header.type.kind == 'U' ? 4 : header.type.kind == 'c' ? width / 2 : width;
+    int64_t unit = width;
+    if (header.type.kind == 'U') unit = sizeof(char32_t);
+    if (header.type.kind == 'c') unit = width / 2;
     for (auto start = result.begin(); start != result.end(); start += unit) std::reverse(start, start + unit);
   }
   return result;
@@ -158,8 +161,9 @@ std::vector<std::byte> encodeStrings(const Tensor& x) {
 Tensor decodeNpy(std::span<const std::byte> file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
   const size_t lengthStart = kMagic.size() + kVersionBytes;
-  if (!text.starts_with(kMagic) || text.size() < lengthStart + sizeof(uint32_t))
+  if (!text.starts_with(kMagic) || text.size() < lengthStart + sizeof(uint32_t)) {
     fail(kOp, "this is not an .npy file");
+  }
   const size_t lengthBytes = text[kMagic.size()] == 1 ? sizeof(uint16_t) : sizeof(uint32_t);
   uint32_t headerBytes = 0;
   std::memcpy(&headerBytes, &file[lengthStart], lengthBytes);

@@ -33,8 +33,9 @@ class Shards {
   /// Throws unless there are this many bytes.
   void require(int64_t end) const {
     if (end <= size()) return;
-    if (paths_.empty())
+    if (paths_.empty()) {
       fail("the weight data is short", "it has {} bytes, and needs at least {}", size(), end);
+    }
     // Only the last shard may be smaller than the others.
     int64_t largest = 0;
     for (size_t shard = 0; shard < paths_.size(); ++shard) largest = std::max(largest, sizeOf(shard));

@@ -141,8 +141,9 @@ NamedTensors Model::execute(const NamedTensors& inputs, const Names& outputs) co
   }
   values = state_->run(request, std::move(values));
   NamedTensors results;
-  for (size_t index = 0; index < values.size(); ++index)
+  for (size_t index = 0; index < values.size(); ++index) {
     results.emplace(request.fetches[index], values[index]);
+  }
   return results;
 }
 

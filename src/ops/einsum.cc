@@ -82,12 +82,14 @@ Equation parse(std::string_view written, const std::vector<Tensor>& operands) {
   std::string text(written);
   std::erase_if(text, [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); });
   const size_t arrow = text.find("->");
-  if (arrow != text.rfind("->"))
+  if (arrow != text.rfind("->")) {
     fail(kOp, "the equation \"{}\" must have exactly one arrow, or none", written);
+  }
   std::string_view inputs = std::string_view(text).substr(0, arrow);
   const size_t expected = std::count(inputs.begin(), inputs.end(), ',') + 1;
-  if (expected != operands.size())
+  if (expected != operands.size()) {
     fail(kOp, "Expected {} input tensors, received {}", expected, operands.size());
+  }
 
   Equation equation;
   for (const Tensor& operand : operands) {
@@ -259,8 +261,9 @@ class Contraction {
 
 Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
   constexpr size_t kMaxOperands = 64;
-  if (operands.size() > kMaxOperands)
+  if (operands.size() > kMaxOperands) {
     fail(kOp, "got {} inputs, but the limit is {}", operands.size(), kMaxOperands);
+  }
   return Contraction(parse(equation, operands), operands).evaluate();
 }
 

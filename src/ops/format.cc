@@ -49,8 +49,9 @@ std::vector<int64_t> shownIndices(int64_t length) {
 bool hasTooManyEmptyLists(const Shape& shape) {
   const auto firstEmpty = std::find(shape.begin(), shape.end(), 0);
   int64_t lists = 1;
-  for (auto length = shape.begin(); length != firstEmpty; ++length)
+  for (auto length = shape.begin(); length != firstEmpty; ++length) {
     lists *= std::ssize(shownIndices(*length));
+  }
   return firstEmpty != shape.end() && lists > kMostEmptyLists;
 }
 

@@ -177,8 +177,9 @@ Tensor gather(const Tensor& x, const Tensor& indices, int axis, int batchDims) {
     fail("gather", "Expect batchDims in the range of [{}, {}], but got {}", -rank, rank, batchDims);
   }
   if (batchDims < 0) batchDims += rank;
-  if (batchDims > axis)
+  if (batchDims > axis) {
     fail("gather", "batchDims ({}) must be less than or equal to axis ({})", batchDims, axis);
+  }
   for (int dim = 0; dim < batchDims; ++dim) {
     if (x.shape()[dim] != indices.shape()[dim]) {
       fail("gather", "x.shape[{0}] of {1} should be equal to indices.shape[{0}] of {2}", dim,

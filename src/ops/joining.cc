@@ -89,8 +89,9 @@ Tensor concat(const std::vector<Tensor>& tensors, int axis) {
   shape[axis] = total;
   checkedSize("concat", shape);
   std::vector<Tensor> parts(tensors.size());
-  for (size_t index = 0; index < parts.size(); ++index)
+  for (size_t index = 0; index < parts.size(); ++index) {
     parts[index] = castTo("concat", tensors[index], dtype);
+  }
   return joinRows("concat", parts, splitAround(shape, axis, axis).outer, shape);
 }
 

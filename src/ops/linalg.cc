@@ -40,8 +40,9 @@ Tensor bandPart(const Tensor& a, int64_t numLower, int64_t numUpper) {
   checkRank(kOp, "a", a, 2, kMaxRank);
   const int64_t rows = a.shape()[a.rank() - 2];
   const int64_t columns = a.shape().back();
-  if (numLower > rows)
+  if (numLower > rows) {
     fail(kOp, "numLower ({}) must not be greater than the number of rows ({})", numLower, rows);
+  }
   if (numUpper > columns) {
     fail(kOp, "numUpper ({}) must not be greater than the number of columns ({})", numUpper, columns);
   }

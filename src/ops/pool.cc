@@ -46,8 +46,9 @@ struct Pooling {
 
   /// The flat position of each window's maximum, as [batch, outputs, channels].
   Tensor argMax(const Tensor& x, bool includeBatch) const {
-    if (x.dtype() != DType::Float32)
+    if (x.dtype() != DType::Float32) {
       return geometry.elementPositions(integerMaximum(x).winners().pixels, includeBatch);
+    }
     const Shape shape{geometry.batch, ir::outputPixels(geometry.window), geometry.channels};
     if (x.size() == 0) return fill(shape, -1, DType::Int32);
     const Tensor pixels = runtime::apply(geometry.op, primitive(Kind::ArgMax), {x}, {DType::Int32, shape});

@@ -19,8 +19,9 @@ std::span<const int32_t> readSplits(std::string_view op, const Tensor& tensor, i
   if (splits.empty()) fail(op, "Ragged splits may not be empty");
   if (splits.front() < 0) fail(op, "Ragged splits must be non-negative");
   if (splits.back() > elements) fail(op, "Ragged splits must not point past values");
-  if (!std::is_sorted(splits.begin(), splits.end()))
+  if (!std::is_sorted(splits.begin(), splits.end())) {
     fail(op, "Ragged splits must be sorted in ascending order");
+  }
   return splits;
 }
 
@@ -55,13 +56,15 @@ class Partition {
     if (isSplits_) {
       numbers_ = readSplits(op, tensor, kMaxElements);
       if (numbers_.front() != 0) fail(op, "row splits must begin with 0, not {}", numbers_.front());
-      if (std::ssize(numbers_) - 1 > rows)
+      if (std::ssize(numbers_) - 1 > rows) {
         fail(op, "there are splits for {} rows of {}", numbers_.size() - 1, rows);
+      }
       return;
     }
     numbers_ = readIntegers(op, "each list of row ids", tensor, 1);
-    if (!std::is_sorted(numbers_.begin(), numbers_.end()))
+    if (!std::is_sorted(numbers_.begin(), numbers_.end())) {
       fail(op, "row ids must be sorted in ascending order");
+    }
     if (!numbers_.empty() && (numbers_.front() < 0 || numbers_.back() >= rows)) {
       fail(op, "row ids must be in [0, {}), but run from {} to {}", rows, numbers_.front(), numbers_.back());
     }
@@ -201,8 +204,9 @@ RaggedGathered raggedGather(const std::vector<Tensor>& paramsNestedSplits, const
     totalLength(kOp, inner);
     std::vector<int32_t> picked{0};
     for (const Run& run : std::exchange(runs, std::move(inner))) {
-      for (int32_t row = run.begin; row < run.end; ++row)
+      for (int32_t row = run.begin; row < run.end; ++row) {
         picked.push_back(picked.back() + (splits[row + 1] - splits[row]));
+      }
     }
     // A scalar index takes the first axis away.
     if (indices.rank() > 0 || &splits != &levels.front()) result.outputNestedSplits.push_back(tensor(picked));
@@ -222,8 +226,9 @@ RaggedRanges raggedRange(const Tensor& starts, const Tensor& limits, const Tenso
   std::optional<int64_t> vectorLength;
   for (const Tensor* argument : {&starts, &limits, &deltas}) {
     if (argument->rank() == 0) continue;
-    if (vectorLength && vectorLength != argument->size())
+    if (vectorLength && vectorLength != argument->size()) {
       fail(kOp, "starts, limits, and deltas must have the same shape");
+    }
     vectorLength = argument->size();
   }
   const int64_t rows = vectorLength.value_or(1);
@@ -232,8 +237,9 @@ RaggedRanges raggedRange(const Tensor& starts, const Tensor& limits, const Tenso
   for (int64_t row = 0; row < rows; ++row) {
     if (delta[row] == 0) fail(kOp, "Requires delta != 0");
     const double count = std::max(std::ceil((limit[row] - start[row]) / delta[row]), 0.0);
-    if (!(count + splits[row] <= kMaxElements))
+    if (!(count + splits[row] <= kMaxElements)) {
       fail(kOp, "Requires ((limit - start) / delta) <= {}", kMaxElements);
+    }
     splits[row + 1] = splits[row] + static_cast<int32_t>(count);
   }
   const DType dtype = starts.dtype();
@@ -257,8 +263,9 @@ Tensor raggedTensorToTensor(const Tensor& shape, const Tensor& values, const Ten
   const RaggedLayout layout = readLayout(kOp, rowPartitionTensors, rowPartitionTypes);
   const Shape dense = denseShapeOf(kOp, shape, layout, values.shape());
   const int64_t count = layout.partitions.empty() ? layout.rows : layout.partitions.back().elements();
-  if (count != values.shape()[0])
+  if (count != values.shape()[0]) {
     fail(kOp, "the partitions hold {} values, but there are {}", count, values.shape()[0]);
+  }
   const int64_t size = checkedSize(kOp, dense);
   Tensor background = broadcastTo(castTo(kOp, defaultValue, values.dtype()), dense);
   if (size == 0) return background;

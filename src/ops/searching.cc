@@ -147,8 +147,9 @@ Tensor where(const Tensor& condition) {
   const Shape resultShape{static_cast<int64_t>(positions.size()), condition.rank()};
   return runtime::fromHost("where", DType::Int32, resultShape, [&](Word* coordinates) {
     for (int32_t position : positions) {
-      for (size_t axis = 0; axis < shape.size(); ++axis)
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
         *coordinates++ = position / strides[axis] % shape[axis];
+      }
     }
   });
 }

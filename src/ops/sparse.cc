@@ -38,10 +38,12 @@ Shape resolveShape(std::string_view op, const Shape& from, Shape to) {
            second - to.begin());
     }
     const int64_t known = denseSize(op, to);
-    if (known == 0)
+    if (known == 0) {
       fail(op, "a length of -1 cannot be worked out unless all specified input sizes are non-zero");
-    if (size % known != 0)
+    }
+    if (size % known != 0) {
       fail(op, "the shape {} has {} dense values, not a multiple of {}", toString(from), size, known);
+    }
     *unknown = size / known;
     checkCount(op, "the length for -1", *unknown);
   }

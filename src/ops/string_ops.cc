@@ -27,8 +27,9 @@ void checkSplits(std::string_view op, std::span<const int32_t> splits, int64_t w
       fail(op, "the split value {} must be in [{}, {}]", splits[i], splits[i - 1], words);
     }
   }
-  if (splits.back() != words)
+  if (splits.back() != words) {
     fail(op, "Last split value must be data size ({}), but is {}", words, splits.back());
+  }
 }
 
 /// All the n-grams of one width in a row that has `pads` pads on each side.
@@ -190,8 +191,9 @@ Tensor staticRegexReplace(const Tensor& input, std::string_view pattern, std::st
   if (!regex.ok()) fail(kOp, "the pattern \"{}\" is not valid: {}", pattern, regex.error());
   const std::string replacement = toRe2Rewrite(rewrite, regex.NumberOfCapturingGroups());
   double textBytes = 0;
-  for (const std::string& text : input.strings())
+  for (const std::string& text : input.strings()) {
     textBytes += rewrittenBytes(text, regex, replacement, replaceGlobal);
+  }
   checkStringBytes(kOp, input.size(), textBytes);
   std::vector<std::string> strings = input.strings();
   for (std::string& text : strings) replaceMatches(text, regex, replacement, replaceGlobal);

@@ -56,8 +56,9 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   Shape result = shape;
   const auto unknown = std::find(result.begin(), result.end(), -1);
   if (unknown != result.end()) {
-    if (std::count(unknown, result.end(), -1) > 1)
+    if (std::count(unknown, result.end(), -1) > 1) {
       fail("reshape", "shape {} has more than one -1", toString(shape));
+    }
     *unknown = 1;
     const int64_t known = checkedSize("reshape", result);
     if (known == 0) fail("reshape", "cannot work out the -1 in {}, which has a length of 0", toString(shape));
@@ -93,8 +94,9 @@ Tensor squeeze(const Tensor& x, const AxisList& axes) {
   }
   constexpr int64_t kDropped = -1;
   for (int axis : checkedAxes("squeeze", axes, x.rank())) {
-    if (shape[axis] != 1)
+    if (shape[axis] != 1) {
       fail("squeeze", "axis {} of shape {} is not of length 1", axis, toString(x.shape()));
+    }
     shape[axis] = kDropped;
   }
   std::erase(shape, kDropped);
@@ -166,8 +168,9 @@ Tensor broadcastArgs(const Tensor& s0, const Tensor& s1) {
 
 Tensor tile(const Tensor& x, const std::vector<int64_t>& reps) {
   checkDefined("tile", "x", x);
-  if (reps.size() != x.rank())
+  if (reps.size() != x.rank()) {
     fail("tile", "reps {} does not fit shape {}", toString(reps), toString(x.shape()));
+  }
   Shape shape = x.shape();
   ir::Dims once, repeated;
   for (size_t axis = 0; axis < reps.size(); ++axis) {

@@ -80,8 +80,9 @@ class ViewFolder {
   void append(ir::Step step) {
     if (auto* map = std::get_if<ir::Map>(&step.primitive)) {
       ir::mergeAxes(*map);
-      if (map->code.empty() && map->inputs.size() == 1)
+      if (map->code.empty() && map->inputs.size() == 1) {
         views_[step.outputs[0]] = {map->dims, map->inputs[0], step.inputs[0]};
+      }
     }
     program_.steps.push_back(std::move(step));
   }

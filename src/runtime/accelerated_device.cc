@@ -23,8 +23,9 @@ class RemoteSegment final : public device::Executable {
 
   device::RunResult run(std::span<const device::Binding> inputs, bool timed) const override {
     std::vector<device::RemoteBinding> bindings;
-    for (const device::Binding& input : inputs)
+    for (const device::Binding& input : inputs) {
       bindings.push_back({residentCopy(*input.buffer), input.offset});
+    }
     device::RemoteResult remote = executable_->run(bindings, timed);
     device::RunResult result{{}, std::move(remote.failures), std::move(remote.stepMilliseconds)};
     for (size_t index = 0; index < remote.outputs.size(); ++index) {

@@ -100,8 +100,9 @@ void compute(std::string_view op, ir::Primitive& primitive, std::span<const Argu
   }
   for (const Argument& argument : arguments) {
     if (argument.tensor->dtype() == DType::String) fail(op, "does not support string tensors");
-    if (argument.tensor->size() == 0)
+    if (argument.tensor->size() == 0) {
       fail(op, "has no result for the empty tensor {}", toString(argument.tensor->shape()));
+    }
   }
   if (auto* map = std::get_if<ir::Map>(&primitive)) ir::mergeAxes(*map);
   // A GPU that was asked for and is missing must fail even the ops that never reach it.

@@ -23,8 +23,9 @@ std::vector<std::exception_ptr> spreadErrors(const ir::Program& program,
                                              const std::vector<BatchInput>& inputs,
                                              const std::vector<device::StepFailure>& failures) {
   std::vector<std::exception_ptr> errors(program.sizes.size());
-  for (size_t index = 0; index < inputs.size(); ++index)
+  for (size_t index = 0; index < inputs.size(); ++index) {
     errors[program.inputs[index]] = inputs[index].storage->error;
+  }
   for (const device::StepFailure& failure : failures) {
     for (ir::ValueId output : program.steps[failure.step].outputs) errors[output] = failure.error;
   }
@@ -252,8 +253,9 @@ void Batch::runJob() {
 
   const ir::Program& program = *job_.compiled->program;
   std::vector<std::exception_ptr> errors;
-  if (hasFailedInput || !result.failures.empty())
+  if (hasFailedInput || !result.failures.empty()) {
     errors = spreadErrors(program, job_.inputs, result.failures);
+  }
   for (size_t index = 0; index < job_.outputs.size(); ++index) {
     const StoragePtr storage = job_.outputs[index].lock();
     if (!storage) continue;

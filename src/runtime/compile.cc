@@ -68,8 +68,9 @@ class Replay {
   }
 
   std::vector<Tensor> operator()(const std::vector<Tensor>& arguments) const {
-    if (!matches(signature_, arguments))
+    if (!matches(signature_, arguments)) {
       fail("replay", "the arguments' shapes or dtypes differ from the captured ones");
+    }
     forbidReplay();
     std::vector<BatchInput> inputs = inputs_;
     std::vector<StoragePtr> values;

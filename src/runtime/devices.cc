@@ -45,8 +45,9 @@ std::atomic<device::Device*> chosenDevice = nullptr;
 }  // namespace
 
 device::Device& runtime::currentDevice() {
-  if (chosenDevice == nullptr)
+  if (chosenDevice == nullptr) {
     chosenDevice = &openDevice("PENTAD_DEVICE", environmentVariable("PENTAD_DEVICE"));
+  }
   return *chosenDevice;
 }
 

@@ -133,8 +133,9 @@ size_t Tensor::byteSize() const {
 }
 
 void Tensor::copyTo(std::span<std::byte> bytes) const {
-  if (bytes.size() != byteSize())
+  if (bytes.size() != byteSize()) {
     fail("copyTo", "needs room for {} bytes, but got {}", byteSize(), bytes.size());
+  }
   const Word* words = runtime::hostWords(*this).data();
   device::adviseHugePages(bytes.data(), bytes.size());
   dtype() == DType::Bool ? copyBools(bytes.data(), words, size())
@@ -142,8 +143,9 @@ void Tensor::copyTo(std::span<std::byte> bytes) const {
 }
 
 const std::vector<std::string>& Tensor::strings() const {
-  if (dtype() != DType::String)
+  if (dtype() != DType::String) {
     fail("strings", "needs a string tensor, but got {}", pentad::toString(dtype()));
+  }
   return node().storage->strings;
 }
 

@@ -13,8 +13,9 @@ class VulkanExecutable final : public device::RemoteExecutable {
 
   device::RemoteResult run(std::span<const device::RemoteBinding> inputs, bool timed) override {
     std::vector<bool> isAligned(inputs.size());
-    for (size_t index = 0; index < inputs.size(); ++index)
+    for (size_t index = 0; index < inputs.size(); ++index) {
       isAligned[index] = inputs[index].offset % kQuad == 0;
+    }
 
     const std::lock_guard lock(context_.mutex);
     auto found = recordings_.find({isAligned, timed});

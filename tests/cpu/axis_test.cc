@@ -40,8 +40,9 @@ double valueOf(Word word, Type type) {
 
 Word combine(Kind kind, Type type, Word a, Word b) {
   if (kind == Kind::Product) return type == Type::Int ? a * b : asWord(asFloat(a) * asFloat(b));
-  if (kind == Kind::Sum || kind == Kind::Mean)
+  if (kind == Kind::Sum || kind == Kind::Mean) {
     return type == Type::Int ? a + b : asWord(asFloat(a) + asFloat(b));
+  }
   const double x = valueOf(a, type), y = valueOf(b, type);
   return std::isnan(y) || (kind == Kind::Max ? y > x : y < x) ? b : a;
 }
@@ -75,8 +76,9 @@ TEST_P(AlongAxes, Reductions) {
       if (type == Type::Float) sprinkle(dice, x, NAN, expected.size() / 2);
       for (size_t line = 0; line < expected.size(); ++line) {
         Word total = x[positionOf(axis, line, 0)];
-        for (int64_t i = 1; i < axis.extent; ++i)
+        for (int64_t i = 1; i < axis.extent; ++i) {
           total = combine(kind, type, total, x[positionOf(axis, line, i)]);
+        }
         expected[line] = kind == Kind::Mean ? asWord(double{asFloat(total)} / axis.extent) : total;
       }
       EXPECT_TRUE(areEqual(run(ir::Reduce{kind, type, axis}, {x}, expected.size()), expected, type))
@@ -130,8 +132,9 @@ TEST_P(AlongAxes, ArgReductions) {
     for (const Type type : {Type::Float, Type::Int}) {
       const bool largest = dice.flip();
       Words x = dice.smallNumbers(sizeOf(axis), type, axis.extent / 4);
-      for (const float odd : {NAN, -0.0f, largest ? -INFINITY : INFINITY})
+      for (const float odd : {NAN, -0.0f, largest ? -INFINITY : INFINITY}) {
         sprinkle(dice, x, odd, type == Type::Float ? x.size() / 4 : 0);
+      }
       Words expected(axis.outer * axis.inner);
       for (size_t line = 0; line < expected.size(); ++line) {
         double best = NAN;

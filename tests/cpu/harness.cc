@@ -137,8 +137,9 @@ testing::AssertionResult areClose(const Words& actual, const std::vector<double>
     const double got = asFloat(actual[i]);
     const double wanted = expected[i];
     if (got == wanted || (std::isnan(got) && std::isnan(wanted))) continue;
-    if (std::isfinite(wanted) && std::abs(got - wanted) <= tolerance * std::max(1.0, std::abs(wanted)))
+    if (std::isfinite(wanted) && std::abs(got - wanted) <= tolerance * std::max(1.0, std::abs(wanted))) {
       continue;
+    }
     return testing::AssertionFailure() << "value " << i << " is " << got << ", not " << wanted;
   }
   return testing::AssertionSuccess();

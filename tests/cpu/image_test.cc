@@ -46,8 +46,9 @@ TEST_P(Images, PoolsAndTheirGradients) {
     if (trial % 20 == 1) window = {{{}, {7, 1, 7}, {9, 1, 11, 1, 1, 1}}};
     const int64_t inputs = ir::inputPixels(window), outputs = ir::outputPixels(window);
     Words x = dice.smallNumbers(batch * inputs * channels, Type::Float, 3);
-    for (size_t i = 0; trial % 3 == 0 && i < x.size(); i += dice.between(1, 4))
+    for (size_t i = 0; trial % 3 == 0 && i < x.size(); i += dice.between(1, 4)) {
       x[i] = asWord(dice.flip() ? NAN : -INFINITY);
+    }
     const Words dy = dice.smallNumbers(batch * outputs * channels, Type::Float);
 
     std::vector<double> largest(dy.size(), -INFINITY), averages(dy.size()), maxGradient(x.size()),
@@ -62,8 +63,9 @@ TEST_P(Images, PoolsAndTheirGradients) {
           const double value = asFloat(x[first + pixel * channels]);
           averages[to] += value / pixels.size();
           averageGradient[first + pixel * channels] += double{asFloat(dy[to])} / pixels.size();
-          if (value > largest[to] || (value == largest[to] && best < 0))
+          if (value > largest[to] || (value == largest[to] && best < 0)) {
             std::tie(largest[to], best) = std::pair(value, pixel);
+          }
         }
         positions[to] = best;
         if (best >= 0) maxGradient[first + best * channels] += asFloat(dy[to]);

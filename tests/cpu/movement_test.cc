@@ -23,8 +23,9 @@ Words randomWords(Dice& dice, int64_t count) {
 ir::Dims randomDims(Dice& dice, int64_t rank, int64_t maxSize) {
   while (true) {
     ir::Dims dims(rank);
-    for (int64_t& length : dims)
+    for (int64_t& length : dims) {
       length = dice.oneOf({1, 2, 2, 3, 3, 4, 5, 8, 13, 24, 37, 64, 130, 300, 1100, 9001});
+    }
     if (std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies()) <= maxSize) return dims;
   }
 }
@@ -45,8 +46,9 @@ struct MapCase {
 
   void addInput(Dice& dice, const ir::Strides& strides) {
     int64_t lowest = 0, highest = 0;
-    for (size_t axis = 0; axis < strides.size(); ++axis)
+    for (size_t axis = 0; axis < strides.size(); ++axis) {
       (strides[axis] < 0 ? lowest : highest) += strides[axis] * (map.dims[axis] - 1);
+    }
     map.inputs.push_back(strides);
     inputs.push_back(randomWords(dice, highest - lowest + 1));
     offsets.push_back(-lowest);
@@ -134,8 +136,9 @@ TEST_P(Movement, ProgramsOverStridedInputs) {
   for (int trial = 0; trial < 250; ++trial) {
     const bool isLongest = trial % 25 == 0;
     MapCase test{{randomDims(dice, dice.between(1, 4), isLongest ? 3000 : 25000)}};
-    for (int64_t i = isLongest ? ir::kMaxMapInputs : dice.between(1, 4); i > 0; --i)
+    for (int64_t i = isLongest ? ir::kMaxMapInputs : dice.between(1, 4); i > 0; --i) {
       test.addRandomInput(dice);
+    }
     test.addRandomCode(dice, isLongest ? ir::kMaxMapInstructions : dice.between(1, 7),
                        isLongest ? 40 : dice.between(1, 3));
     const std::vector<int64_t> sizes(test.map.outputs.size(), product(test.map.dims));
@@ -153,8 +156,9 @@ TEST_P(Movement, AProgramEqualsItsInstructionsRunOneByOne) {
     ir::Map program{{rows, columns}, {{columns, 1}, {0, 1}, {1, 0}, {0, 0}}};
     std::vector<Words> values;
     values.reserve(program.inputs.size());
-    for (size_t i = 0; i < program.inputs.size(); ++i)
+    for (size_t i = 0; i < program.inputs.size(); ++i) {
       values.push_back(dice.smallNumbers(size, ir::Type::Float));
+    }
     const auto stridesOf = [&](size_t value) {
       return program.inputs[value < program.inputs.size() ? value : 0];
     };
@@ -203,8 +207,9 @@ TEST_P(Movement, RectanglesInPlace) {
     evaluator.runRectangle(inputs, outputs, 0, row, column, columns);
     evaluator.runRectangle(inputs, outputs, row, rows, 0, columns);
     evaluator.runRectangle(inputs, outputs, 0, row, 0, column);
-    for (int i = 0; i < 2; ++i)
+    for (int i = 0; i < 2; ++i) {
       ASSERT_TRUE(areSame(Words(outputs[i], outputs[i] + rows * columns), expected[i])) << trial;
+    }
   }
 }
 

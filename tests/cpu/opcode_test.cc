@@ -190,18 +190,21 @@ TEST_P(Opcodes, FloatsAreWithinFourUlpsAndHaveLibmsSpecialValues) {
 TEST_P(Opcodes, IntsAreExactAndWrapAround) {
   Triples triples;
   Words specials;
-  for (const Word value : {0u, 1u, 2u, 3u, 6u, 7u, 31u, 16777217u, 0x7fffffffu, 0x80000000u})
+  for (const Word value : {0u, 1u, 2u, 3u, 6u, 7u, 31u, 16777217u, 0x7fffffffu, 0x80000000u}) {
     specials.insert(specials.end(), {value, -value});
+  }
   triples.addAllPairs(specials, dice);
-  for (int i = 0; i < 2000; ++i)
+  for (int i = 0; i < 2000; ++i) {
     triples.add(dice.word(), static_cast<int32_t>(dice.word()) >> i % 32, dice.word());
+  }
   const auto& [a, b, c] = triples;
   for (int number = 0; number < ir::kOpcodeCount; ++number) {
     const auto opcode = static_cast<Opcode>(number);
     if (!intReference(opcode, 1, 1, 1)) continue;
     Words expected;
-    for (size_t i = 0; i < a.size(); ++i)
+    for (size_t i = 0; i < a.size(); ++i) {
       expected.push_back(*intReference(opcode, int32_t(a[i]), int32_t(b[i]), int32_t(c[i])));
+    }
     EXPECT_TRUE(areSame(run(mapOf(opcode, Type::Int, a.size()), {a, b, c}, a.size()), expected))
         << ir::nameOf(opcode);
   }

@@ -167,8 +167,9 @@ class Mutator {
     if (place.key == "dtype" && oneIn(2)) {
       return pick(std::array{"float32", "int32", "bool", "string", "complex64", "uint8", "int64"});
     }
-    if (place.key == "type")
+    if (place.key == "type") {
       return pick(std::array{"DT_FLOAT", "DT_INT32", "DT_BOOL", "DT_STRING", "DT_COMPLEX64"});
+    }
     std::string text(io::textOf(*pickWithKey(places, oneIn(2) ? "name" : place.key).value));
     if (oneIn(4)) return oneIn(2) ? "^" + text : formatText("{}:{}", text, below(3));
     if (!oneIn(4)) return text;
@@ -204,7 +205,11 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
   ModelInput model(data, size);
   if (model.json.is_discarded() || mutator.oneIn(64)) return LLVMFuzzerMutate(data, size, maxSize);
   do {
-    mutator.oneIn(4) ? mutator.changeWeight(model.weights) : mutator.changeValue(model.json);
+    if (mutator.oneIn(4)) {
+      mutator.changeWeight(model.weights);
+    } else {
+      mutator.changeValue(model.json);
+    }
   } while (mutator.oneIn(3));
   return model.write(data, maxSize);
 }

@@ -84,8 +84,9 @@ TEST(GpuMemory, HandlesTensorsPastOneBindingAndTheStagingBuffer) {
   const Tensor x = noise({(1 << 26) + 1});
   const UseDevice use(gpuUnderTest());
   const Tensor negated = neg(x);
-  for (int64_t index = x.size() - 1; index >= 0; index -= 1 << 20)
+  for (int64_t index = x.size() - 1; index >= 0; index -= 1 << 20) {
     EXPECT_EQ(valueAt(negated, index), -valueAt(x, index));
+  }
 }
 
 TEST(GpuMemory, RefusesATensorPastItsLimitAndCarriesOn) {
@@ -129,8 +130,9 @@ TEST(GpuThreads, ShareOneDeviceAndOnePlan) {
   threads.reserve(4);
   for (int thread = 1; thread <= 4; ++thread) {
     threads.emplace_back([thread] {
-      for (int step = 0; step < 20; ++step)
+      for (int step = 0; step < 20; ++step) {
         EXPECT_EQ(valueAt(sum(fill({100}, thread * step)), 0), 100 * thread * step);
+      }
     });
   }
 }

@@ -168,8 +168,9 @@ TEST(GpuMovement, Pads) {
          {ir::Pad{mode, {3, 4}, {2, 0}, {1, 3}}, ir::Pad{mode, {2, 9, 7, 8}, {0, 1, 2, 0}, {0, 3, 1, 0}},
           ir::Pad{mode, {90, 12}, {0, 4}, {0, 8}}}) {
       int64_t words = 1;
-      for (size_t axis = 0; axis < pad.dims.size(); ++axis)
+      for (size_t axis = 0; axis < pad.dims.size(); ++axis) {
         words *= pad.before[axis] + pad.dims[axis] + pad.after[axis];
+      }
       expectSameOnGpu(
           [&] { return Results{run(pad, {x}, words), mode == Constant ? run(pad, {x, fill}, words) : x}; });
     }

@@ -81,8 +81,9 @@ TEST_F(ModelFiles, WeightsAreReplacedTrainedAndSaved) {
     expectEqual(model.predict(x), ones({2, 2}));
 
     Optimizer optimizer = train::sgd(0.25);
-    for (int step = 0; step < 30; ++step)
+    for (int step = 0; step < 30; ++step) {
       optimizer.minimize([&] { return sum(square(model.predict(x) - target)); });
+    }
     expectClose(model.predict(x), target);
     model.save(folder + "/new/copy");
     expectEqual(loadModel(folder + "/new/copy/model.json").predict(x), model.predict(x));

@@ -79,8 +79,9 @@ ProductCase randomProduct(Random& random, int64_t longest) {
   }
   Shape& shorter = random.flip() ? test.aBatch : test.bBatch;
   while (!shorter.empty() && shorter.front() == 1) shorter.erase(shorter.begin());
-  for (int64_t* length : {&test.m, &test.k, &test.n})
+  for (int64_t* length : {&test.m, &test.k, &test.n}) {
     *length = random.integer(0, random.flip() ? 4 : longest);
+  }
   return test;
 }
 
@@ -272,8 +273,9 @@ TEST(Normalization, LocalResponseMatchesLoops) {
       const double value = x(i);
       const int64_t channel = i[3];
       double energy = 0;
-      for (i[3] = 0; i[3] < x.shape[3]; ++i[3])
+      for (i[3] = 0; i[3] < x.shape[3]; ++i[3]) {
         energy += std::abs(i[3] - channel) <= radius ? x(i) * x(i) : 0;
+      }
       return value / std::pow(2 + 0.75 * energy, options.beta);
     });
     const Tensor dy = random.reals(x.shape).toTensor();

@@ -35,8 +35,9 @@ double sample(const Array& images, const Index& at, double y, double x, Interpol
 
 double resizeSource(int64_t index, int64_t from, int64_t to, bool bilinear, image::ResizeOptions options) {
   double source = double(index) * from / to;
-  if (options.alignCorners)
+  if (options.alignCorners) {
     source = to == 1 ? 0 : double(index) * (from - 1) / (to - 1) + (bilinear ? 0 : 0.5);
+  }
   if (options.halfPixelCenters) source = (index + 0.5) * from / to - (bilinear ? 0.5 : 0);
   return std::clamp<double>(source, 0, from - 1);
 }

@@ -33,8 +33,9 @@ void forManyShapes(int leastRank, const std::function<void(Random&, const Array&
   Random random(leastRank + 10);
   for (int rank = leastRank; rank <= 8; ++rank) {
     check(random, ramp(random.shape(rank, 0, 2)));
-    for (int trial = 0; trial < 6; ++trial)
+    for (int trial = 0; trial < 6; ++trial) {
       check(random, ramp(random.shape(rank, 1, 2 + trial, 60 << trial)));
+    }
   }
   for (const Shape& shape : {Shape{259, 271}, Shape{3, 67, 35, 9}}) check(random, ramp(shape));
 }

@@ -91,8 +91,9 @@ void forManyShapes(int leastRank, const std::function<void(Random&, const Shape&
   for (int rank = leastRank; rank <= 8; ++rank) {
     for (int trial = 0; trial < 8; ++trial) traced(random.shape(rank, trial < 2 ? 0 : 1, 2 + trial));
   }
-  for (const Shape& shape : {Shape{70001}, Shape{331, 257}, Shape{20011, 3}, Shape{5, 403, 37}})
+  for (const Shape& shape : {Shape{70001}, Shape{331, 257}, Shape{20011, 3}, Shape{5, 403, 37}}) {
     traced(shape);
+  }
 }
 
 TEST(Reductions, OverAnyAxesAtEveryRank) {

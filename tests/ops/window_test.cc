@@ -60,8 +60,9 @@ struct Sliding {
           isInside = isInside && at >= 0 && at < input[i];
           in = in * input[i] + at;
         }
-        for (int64_t b = 0; isInside && b < batch; ++b)
+        for (int64_t b = 0; isInside && b < batch; ++b) {
           visit(b * product(output) + out, tap, b * product(input) + in);
+        }
         ++tap;
       });
       ++out;
@@ -84,8 +85,9 @@ struct Sliding {
   std::string describe() const {
     testing::Message text;
     text << "batch " << batch << (channelsFirst ? ", channels first" : "");
-    for (const Axis& a : axes)
+    for (const Axis& a : axes) {
       text << " " << toString(Shape{a.input, a.taps, a.stride, a.dilation, a.before, a.after});
+    }
     return text.GetString();
   }
 
@@ -389,8 +391,9 @@ void checkPools(const Sliding& sliding, int64_t channels, Random& random) {
 
 TEST(Pooling, MatchesLoops) {
   Random random(6);
-  for (int trial = 0; trial < 120; ++trial)
+  for (int trial = 0; trial < 120; ++trial) {
     checkPools(randomSliding(random, 2 + trial % 2), random.integer(1, 37), random);
+  }
   checkPools(square(2, 45, 50, 3, 2), 35, random);
   checkPools(square(3, 40, 40, 2, 2, Padding::Valid), 16, random);
   checkPools(square(2, 14, 14, 14, 1, Padding::Valid), 200, random);

@@ -85,14 +85,16 @@ TEST_F(ContractionTest, ResultsAreTheSameForAnyThreadCountAndOnceWeightsArePacke
     std::vector<std::vector<float>> all;
     for (int64_t stride : {1, 2}) {
       const WindowOptions options{.strides = stride, .pad = Padding::Same};
-      for (const Tensor& y : {conv2d(x, wide, options), depthwiseConv2d(x, depthwise, options)})
+      for (const Tensor& y : {conv2d(x, wide, options), depthwiseConv2d(x, depthwise, options)}) {
         all.push_back(y.data<float>());
+      }
       const Tensor dy = conv2d(x, wide, options);
       all.push_back(conv2DBackpropInput(x.shape(), dy, wide, options).data<float>());
       all.push_back(conv2DBackpropFilter(x, dy, wide.shape(), options).data<float>());
     }
-    for (int64_t rows : {1, 3, 42})
+    for (int64_t rows : {1, 3, 42}) {
       all.push_back(matMul(slice(reshape(x, {42, 912}), 0, rows), dense).data<float>());
+    }
     return all;
   };
   setThreadCount(1);

@@ -47,9 +47,10 @@ inline testing::AssertionResult isClose(const std::vector<float>& actual, const 
     const bool matches = std::isfinite(expected[index])
                              ? std::abs(actual[index] - expected[index]) <= share * largest
                              : !std::isfinite(actual[index]);
-    if (!matches)
+    if (!matches) {
       return testing::AssertionFailure()
              << "at " << index << ": " << actual[index] << ", not " << expected[index];
+    }
   }
   return testing::AssertionSuccess();
 }

@@ -51,8 +51,9 @@ class RandomProgram {
 
   Tensor fresh(const Shape& shape) {
     std::vector<float> values(std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies()));
-    for (float& value : values)
+    for (float& value : values) {
       value = static_cast<float>(below(2001) - 1000) / (dtype_ == DType::Int32 ? 1.0f : 700.0f);
+    }
     return tensor(values, shape, dtype_);
   }
 
@@ -162,8 +163,9 @@ class RandomProgram {
     const int64_t channels = x.shape().back();
     const int64_t outputs = 1 + below(30);
     const int64_t kind = below(3);
-    if (x.rank() != 3 && x.rank() != 4)
+    if (x.rank() != 3 && x.rank() != 4) {
       return matMul(reshape(x, {-1, channels}), fresh({outputs, channels}), false, true);
+    }
     if (kind == 0) return matMul(x, fresh({channels, outputs}));
     Paddings paddings(Paddings::Pairs(x.rank()));
     paddings[x.rank() - 2 - below(2)] = {below(2), below(3)};

@@ -88,8 +88,9 @@ TEST_F(SchedulingTest, ThreadsShareEachOthersPendingTensors) {
   for (int thread = 0; thread < 6; ++thread) {
     sums[thread] = std::async(std::launch::async, [&, thread] {
       float total = 0;
-      for (int round = 0; round < 20; ++round)
+      for (int round = 0; round < 20; ++round) {
         total += max(matMul(fromEndedThread, fromThisThread) + thread).item<float>();
+      }
       return total;
     });
   }

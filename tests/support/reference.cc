@@ -14,8 +14,9 @@ size_t positionOf(const Shape& shape, const Index& index) {
   if (index.size() != shape.size()) throw std::out_of_range("the reference's index has the wrong rank");
   size_t position = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (index[axis] < 0 || index[axis] >= shape[axis])
+    if (index[axis] < 0 || index[axis] >= shape[axis]) {
       throw std::out_of_range("the reference's index is outside");
+    }
     position = position * shape[axis] + index[axis];
   }
   return position;

@@ -23,8 +23,9 @@ PerAxis perAxis(C c, std::string_view name) {
 }
 
 Padding padding(C c, DataFormat format) {
-  if (c.isText("pad"))
+  if (c.isText("pad")) {
     return c.choice<Padding::Kind>("pad", {{"valid", Padding::Valid}, {"same", Padding::Same}});
+  }
   if (!c.isList("pad")) return c.integer("pad");
   // TF.js gives pairs for the batch and the channels too, and ignores them.
   const Paddings pairs = c.pairs("pad");

@@ -83,8 +83,9 @@ void bestInSlabs(Ordering ordering, const ir::AxisSplit& axis, int64_t slabRows,
       return bestInShortRows(ordering, values + begin * extent, end - begin, extent, results + begin);
     }
     if (inner == 1 && slabs == 1) {
-      for (int64_t row = begin; row < end; ++row)
+      for (int64_t row = begin; row < end; ++row) {
         results[row] = bestInRow(ordering, values + row * extent, extent);
+      }
       return;
     }
     for (int64_t task = begin; task < end; ++task) {

@@ -138,8 +138,9 @@ class Reduction {
 
   void reduceLeaf(int64_t position, const Matrices& matrix, Word* results, bool continues) const {
     const auto [count, rows, columns, stride] = matrix;
-    if (source_.isStored())
+    if (source_.isStored()) {
       return loops_.downColumns(source_.fetch(position, 0, nullptr), matrix, results, continues);
+    }
     alignas(64) Word buffer[kRowGroup * kStripColumns + kMaxLanes];
     const int64_t atOnce = kRowGroup * itemsInCache(kRowGroup * columns);
     for (int64_t row = 0; row < rows; row += atOnce) {
@@ -147,8 +148,9 @@ class Reduction {
       if (stride == columns) {
         source_.fetch(position + row * stride, height * columns, buffer);
       } else {
-        for (int64_t i = 0; i < height; ++i)
+        for (int64_t i = 0; i < height; ++i) {
           source_.fetch(position + (row + i) * stride, columns, buffer + i * columns);
+        }
       }
       loops_.downColumns(buffer, {1, height, columns, columns}, results, continues || row > 0);
     }
@@ -200,8 +202,9 @@ Kernel prepare(const ir::Reduce& reduce, const std::optional<ir::Map>& prologue)
         [&reduce](const Operands& operands) { reduceSource(reduce, Source(operands.inputs[0]), operands); };
   }
   return [&reduce, &map = *prologue](const Operands& operands) {
-    if (!StagedMap::isWorthwhile(map))
+    if (!StagedMap::isWorthwhile(map)) {
       return reduceSource(reduce, Source(MapEvaluator(map), operands.inputs), operands);
+    }
     const StagedMap staged(map, operands.inputs);
     reduceSource(reduce, Source(MapEvaluator(staged.map()), staged.inputs()), operands);
   };

@@ -45,12 +45,14 @@ void downColumns(const Word* words, const Matrices& matrices, Word* resultWords,
         Vector<T> total;
         if (row + kGroup <= rows) {
           total = combineTree<Monoid, kGroup>(values + column, stride);
-          if (stride < kPrefetchWords)
+          if (stride < kPrefetchWords) {
             prefetchWords<kGroup * kLanes>(values + kPrefetchWords + kGroup * (stride + column));
+          }
         } else {
           total = load(values + column);
-          for (int64_t i = 1; i < rows - row; ++i)
+          for (int64_t i = 1; i < rows - row; ++i) {
             total = Monoid::combine(total, load(values + column + i * stride));
+          }
         }
         if (hasResults) total = Monoid::combine(load(results + column), total);
         storeFirst(total, results + column, columns - column);
@@ -67,8 +69,9 @@ void alongRows(const Word* words, int64_t rows, int64_t extent, Word* results) {
   for (int64_t row = 0; row < rows; ++row, values += extent) {
     Vector<T> total = loadFirst(values + whole, extent - whole, Monoid::kIdentity);
     int64_t i = 0;
-    for (; i + 4 * kLanes <= whole; i += 4 * kLanes)
+    for (; i + 4 * kLanes <= whole; i += 4 * kLanes) {
       total = Monoid::combine(total, combineTree<Monoid, 4>(values + i, kLanes));
+    }
     for (; i < whole; i += kLanes) total = Monoid::combine(total, load(values + i));
     reinterpret_cast<T*>(results)[row] = hn::GetLane(combineLanes<Monoid>(total));
   }

@@ -74,8 +74,9 @@ void scanLongRows(const ir::Scan& scan, const T* values, T* results) {
     totals[task] = scanRow<Monoid>(values + start, startOf(task + 1) - start, scan.exclusive, scan.reversed,
                                    results + start);
   });
-  for (int64_t task = 0; task < tasks; task += blocks)
+  for (int64_t task = 0; task < tasks; task += blocks) {
     scanRow<Monoid>(totals + task, blocks, true, scan.reversed, bases + task);
+  }
   parallelFor(tasks, [&](int64_t task) {
     auto* words = reinterpret_cast<Word*>(results);
     applyScalar(scan.multiplies ? ir::Opcode::Mul : ir::Opcode::Add, scan.type,
@@ -103,8 +104,9 @@ void scanColumns(const ir::Scan& scan, const T* values, int64_t columns, T* resu
     return;
   }
   Vector<T> carries[kStripColumns / kLanes];
-  for (int64_t column = 0; column < columns; column += kLanes)
+  for (int64_t column = 0; column < columns; column += kLanes) {
     carries[column / kLanes] = splat(Monoid::kIdentity);
+  }
   for (int64_t done = 0; done < extent; ++done) {
     const int64_t start = (scan.reversed ? extent - done - 1 : done) * inner;
     for (int64_t column = 0; column < columns; column += kLanes) {

@@ -82,8 +82,9 @@ Estimate estimate(const Chain& chain, const ir::Program& program) {
     const RowStep& rows = chain.members[index].rows;
     const ir::Step& step = rows.step();
     const auto [computed, firstHeld] = work[index];
-    if (std::holds_alternative<ir::Conv>(step.primitive))
+    if (std::holds_alternative<ir::Conv>(step.primitive)) {
       result.heldWords += program.sizes[step.inputs[1].value];
+    }
     result.savedWords -= allBands * kCallWords;
     if (index + 1 == chain.members.size()) break;
     result.heldWords += (computed.end - firstHeld) * rows.outputRowWords();

@@ -21,13 +21,15 @@ std::optional<RowStep> RowStep::of(const ir::Step& step, const ir::Program& prog
   if (const auto* conv = std::get_if<ir::Conv>(&step.primitive)) {
     // Winograd's rounding depends on where its tiles start, and it is not short of bandwidth anyway.
     const ir::ConvShape& shape = conv->shape;
-    if (favoursWinograd(shape) || !result.setWindow(shape.batch, shape.window, shape.inChannels))
+    if (favoursWinograd(shape) || !result.setWindow(shape.batch, shape.window, shape.inChannels)) {
       return std::nullopt;
+    }
     result.inputs_.push_back({0, false});
     if (step.fused) result.addMapInputs(*step.fused, 1);
   } else if (const auto* pool = std::get_if<ir::Pool>(&step.primitive)) {
-    if (pool->kind != ir::Pool::Kind::Max || !result.setWindow(pool->batch, pool->window, pool->channels))
+    if (pool->kind != ir::Pool::Kind::Max || !result.setWindow(pool->batch, pool->window, pool->channels)) {
       return std::nullopt;
+    }
   } else if (const auto* resize = std::get_if<ir::Resize>(&step.primitive)) {
     result.images_ = resize->batch;
     result.window_ = {.input = resize->inHeight, .output = resize->outHeight};
@@ -39,8 +41,9 @@ std::optional<RowStep> RowStep::of(const ir::Step& step, const ir::Program& prog
     result.addMapInputs(*map, 0);
   } else if (const auto* concat = std::get_if<ir::Concat>(&step.primitive);
              concat && takeWantedRows(concat->rows)) {
-    for (int64_t width : concat->widths)
+    for (int64_t width : concat->widths) {
       result.inputs_.push_back({concat->rows / (wanted->images * wanted->rows) * width, true});
+    }
   } else {
     return std::nullopt;
   }
@@ -61,8 +64,9 @@ bool RowStep::setWindow(int64_t images, const ir::Window& window, int64_t channe
 }
 
 bool RowStep::setPadding(const ir::Pad& pad) {
-  if (pad.mode != ir::Pad::Mode::Constant || pad.dims.size() != 4 || pad.before[0] + pad.after[0] > 0)
+  if (pad.mode != ir::Pad::Mode::Constant || pad.dims.size() != 4 || pad.before[0] + pad.after[0] > 0) {
     return false;
+  }
   images_ = pad.dims[0];
   window_ = {
       .input = pad.dims[1], .output = pad.before[1] + pad.dims[1] + pad.after[1], .padBefore = pad.before[1]};

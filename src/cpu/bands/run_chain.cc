@@ -150,8 +150,9 @@ class ChainRunner {
                        (image * rows.outputRows().rows + work.computed.begin) * rows.outputRowWords()
                  : heldRow(progress, member, work.computed.begin);
       if (kernel != nullptr) (*kernel)({progress.inputs, {&output, 1}, progress.inputBuffers});
-      if (timed)
+      if (timed) {
         progress.members[member].seconds += std::chrono::duration<double>(Clock::now() - start).count();
+      }
     }
     progress.nextTask = task + 1;
   }

@@ -65,8 +65,9 @@ class InputGrad {
 
   void operator()(const Operands& operands) const {
     const auto filters = filtersFor(operands);
-    if (!reachesAll_)
+    if (!reachesAll_) {
       std::fill_n(operands.output(), shape_.batch * ir::inputPixels(shape_.window) * shape_.inChannels, 0.0f);
+    }
     for (size_t index = 0; index < phases_.size(); ++index) {
       const Phase& phase = phases_[index];
       device::Buffer& filter = *(*filters)[index];

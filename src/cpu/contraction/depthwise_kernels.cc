@@ -147,8 +147,9 @@ void copyPixelsHere(const float* source, int64_t sourceStride, int64_t count, in
                     int64_t targetStride) {
   for (int64_t pixel = 0; pixel < count; ++pixel, source += sourceStride, target += targetStride) {
 #pragma GCC unroll 4
-    for (int64_t channel = 0; channel < channels; channel += kLanes)
+    for (int64_t channel = 0; channel < channels; channel += kLanes) {
       store(load(source + channel), target + channel);
+    }
   }
 }
 

@@ -102,8 +102,9 @@ class ChainMatcher {
 
   Expression expressionOf(ir::Register name) const {
     if (name == value_) return {"x"};
-    if (name < map_.inputs.size())
+    if (name < map_.inputs.size()) {
       return {{kOperandMark}, {{name + 1, map_.inputs[name][0], map_.inputs[name][1] == 0}}};
+    }
     const auto& [opcode, type, operands] = map_.code[name - map_.inputs.size()];
     if (type != ir::Type::Float) return {};
     std::vector<Expression> parts(ir::arity(opcode));

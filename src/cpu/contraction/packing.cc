@@ -84,8 +84,9 @@ Panel Panels::at(int64_t matrix, int64_t firstColumn) const {
   }
   const int64_t narrow = matrices_.columns - wholeColumns_;
   const float* packed = copy_->data<float>();
-  if (firstColumn < wholeColumns_)
+  if (firstColumn < wholeColumns_) {
     return {packed + (position * wholeColumns_ + firstColumn) * matrices_.rows, width_};
+  }
   return {packed + (distinctMatrices_ * wholeColumns_ + position * narrow) * matrices_.rows, narrow};
 }
 

@@ -91,8 +91,9 @@ HWY_NOINLINE void multiplyTiles(const PanelProduct& product, int64_t begin, int6
 template <int kVectors>
 HWY_INLINE void multiplyUpTo(const PanelProduct& product, int64_t column) {
   if constexpr (kVectors > 1) {
-    if (product.columns - column <= (kVectors - 1) * kLanes)
+    if (product.columns - column <= (kVectors - 1) * kLanes) {
       return multiplyUpTo<kVectors - 1>(product, column);
+    }
   }
   // A few tiles that are one row short end exactly on the last row.
   constexpr int kRows = tileRows(kVectors);
@@ -144,8 +145,9 @@ HWY_NOINLINE void dotTiles(const PanelProduct& product, int64_t firstColumn) {
       for (; index + kLanes <= depth; index += kLanes) {
         accumulateDots<kRows, kColumns, false>(tile, a, b, product.bStride, index, kLanes);
       }
-      if (index < depth)
+      if (index < depth) {
         accumulateDots<kRows, kColumns, true>(tile, a, b, product.bStride, index, depth - index);
+      }
     }
 #pragma GCC unroll 32
     for (int row = 0; row < kRows; ++row) {
@@ -171,8 +173,9 @@ HWY_INLINE void addScaledRows(const float* a, const float* b, const PanelProduct
   for (int64_t column = 0; column < columns; column += kLanes) {
     Floats sum = load(c + column);
 #pragma GCC unroll 32
-    for (int index = 0; index < kCount; ++index)
+    for (int index = 0; index < kCount; ++index) {
       sum = hn::MulAdd(scales[index], load(b + index * bStride + column), sum);
+    }
     store(sum, c + column);
   }
 }

@@ -44,8 +44,9 @@ struct Tile {
 
   HWY_INLINE void clear() {
 #pragma GCC unroll 32
-    for (int index = 0; index < kRows * kVectors; ++index)
+    for (int index = 0; index < kRows * kVectors; ++index) {
       at[index / kVectors][index % kVectors] = splat(0.0f);
+    }
   }
 
   /// Sets every row to `values`.
@@ -63,8 +64,9 @@ struct Tile {
     if (HWY_LIKELY(place.rows >= kRows)) return finishWhole(stages, place);
     Floats values[kRows * kVectors];
 #pragma GCC unroll 32
-    for (int index = 0; index < kRows * kVectors; ++index)
+    for (int index = 0; index < kRows * kVectors; ++index) {
       values[index] = at[index / kVectors][index % kVectors];
+    }
     finishRowByRow<kVectors>(values, stages, place);
   }
 
@@ -79,8 +81,9 @@ struct Tile {
       } else if (HWY_UNLIKELY(stage.bias)) {
         update<Formula::Bias>(stage.bias.at(place.column));
       }
-      if (HWY_UNLIKELY(stage.residual != nullptr))
+      if (HWY_UNLIKELY(stage.residual != nullptr)) {
         add(stage.residual + place.row * stage.residualStride + place.column, stage.residualStride);
+      }
       activate(stage, place.column);
     }
     storeTo(place.target, place.rowStride, place.columns);

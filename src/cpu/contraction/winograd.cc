@@ -94,8 +94,9 @@ std::optional<Choice> choose(const ir::ConvShape& shape, bool isForFilterGrad = 
   for (int index = 0; index < std::ssize(kWinogradVariants); ++index) {
     const WinogradVariant& variant = kWinogradVariants[index];
     const bool isByRows = !fits(variant.x, shape.window[2]);
-    if (!fits(variant.y, shape.window[1]) || (isByRows ? variant.x.points > 1 : shape.inChannels < 8))
+    if (!fits(variant.y, shape.window[1]) || (isByRows ? variant.x.points > 1 : shape.inChannels < 8)) {
       continue;
+    }
     if (variant.points() == kMaxWinogradPoints && shape.inChannels > kMaxChannelsForMostPoints) continue;
     // That gradient sums the rounding errors of all the tiles.
     if (isForFilterGrad && (isByRows || variant.points() > kMaxFilterGradPoints)) continue;

@@ -52,8 +52,9 @@ class TileWinogradConv {
       const int64_t tile = task % tileBlocks;
       const int64_t column = task / tileBlocks;
       if (!runBlock({tileAt(tile), tileAt(tile + 1), columnAt(column), columnAt(column + 1)}, operands,
-                    panels))
+                    panels)) {
         isFinite = false;
+      }
     });
     return isFinite;
   }
@@ -104,8 +105,9 @@ class TileWinogradConv {
     float* products = inputs + points * inputStride;
     const auto table = reinterpret_cast<const float**>(products + points * productStride);
 
-    for (int64_t tile = 0; tile < tiles + kMaxTileRows; ++tile)
+    for (int64_t tile = 0; tile < tiles + kMaxTileRows; ++tile) {
       table[tile] = inputs + std::min(tile, tiles - 1) * tileWords;
+    }
     tiling_.forEach(block.tileBegin, block.tileEnd, [&](int64_t tile, const Corner& corner) {
       tiling_.transformInput(corner, operands.input(0), inputs + tile * tileWords, inputStride);
     });

@@ -167,8 +167,9 @@ bool transformOutput(const OutputTile& tile) {
       Floats points[kY.points];
       Floats outputs[kHeight];
 #pragma GCC unroll 32
-      for (int y = 0; y < kY.points; ++y)
+      for (int y = 0; y < kY.points; ++y) {
         points[y] = load(tile.products + (y * kX.points + x) * tile.pointStride + column);
+      }
       fromPoints<kY>(points, outputs);
 #pragma GCC unroll 32
       for (int y = 0; y < kHeight; ++y) halfway[y][x] = outputs[y];

@@ -135,8 +135,9 @@ constexpr ByType functionsOf(Opcode opcode) {
 
 constexpr BlockFunctions tabulate() {
   BlockFunctions table{};
-  for (int opcode = 0; opcode < ir::kOpcodeCount; ++opcode)
+  for (int opcode = 0; opcode < ir::kOpcodeCount; ++opcode) {
     table[opcode] = functionsOf(static_cast<Opcode>(opcode));
+  }
   return table;
 }
 

@@ -27,8 +27,9 @@ HWY_INLINE void apply(Group& values, const Stream& operand, int64_t position) {
     for (Floats& value : values) value = function(value, scalar);
   } else {
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < kChainVectors; ++i)
+    for (int64_t i = 0; i < kChainVectors; ++i) {
       values[i] = function(values[i], load(words + position + i * kLanes));
+    }
   }
 }
 

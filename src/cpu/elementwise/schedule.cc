@@ -144,8 +144,9 @@ void MapSchedule::assignSlots() {
   }
   blockSlotsWithInputs = blockSlots;
   for (int input = 0; input < inputCount; ++input) {
-    if (values[input].rate == Rate::Varying && inputs[input].view == kNone)
+    if (values[input].rate == Rate::Varying && inputs[input].view == kNone) {
       values[input].slot = blockSlotsWithInputs++;
+    }
   }
 }
 

@@ -36,16 +36,18 @@ HWY_INLINE void poolVectors(const float* x, Taps taps, int64_t step, float* y, i
   }
   const Floats divisor = splat(static_cast<float>(std::max<int64_t>(std::ssize(taps), 1)));
 #pragma GCC unroll 4
-  for (int i = 0; i < kCount; ++i)
+  for (int i = 0; i < kCount; ++i) {
     storeFirst(kKind == Kind::Max ? totals[i] : totals[i] / divisor, y + i * targetStep, room);
+  }
 }
 
 /// Pools `words` consecutive values.
 template <Kind kKind>
 void poolWords(const float* x, Taps taps, int64_t words, float* y) {
   int64_t i = 0;
-  for (; i + 4 * kLanes <= words; i += 4 * kLanes)
+  for (; i + 4 * kLanes <= words; i += 4 * kLanes) {
     poolVectors<kKind, 4>(x + i, taps, kLanes, y + i, kLanes, kLanes);
+  }
   for (; i < words; i += kLanes) poolVectors<kKind, 1>(x + i, taps, 0, y + i, 0, words - i);
 }
 
@@ -65,8 +67,9 @@ void poolWindows(const float* x, const Windows& windows, int64_t channels, float
     return;
   }
   for (; channels % (4 * kLanes) != 0 && count >= 4; count -= 4, x += 4 * stride, y += 4 * channels) {
-    for (int64_t c = 0; c < channels; c += kLanes)
+    for (int64_t c = 0; c < channels; c += kLanes) {
       poolVectors<kKind, 4>(x + c, taps, stride, y + c, channels, channels - c);
+    }
   }
   for (; count > 0; --count, x += stride, y += channels) poolWords<kKind>(x, taps, channels, y);
 }
@@ -89,8 +92,9 @@ HWY_INLINE Ints largestTap(const float* x, Taps taps) {
 void locateLargest(const float* x, const Windows& windows, const ir::Pool& pool, int32_t* y) {
   const int64_t channels = pool.channels;
   std::vector<int32_t> pixels(windows.taps.size() + 1);
-  for (size_t tap = 0; tap < windows.taps.size(); ++tap)
+  for (size_t tap = 0; tap < windows.taps.size(); ++tap) {
     pixels[tap + 1] = windows.taps[tap] / channels % ir::inputPixels(pool.window);
+  }
   for (int64_t window = 0; window < windows.count; ++window, x += windows.stride, y += channels) {
     const Ints start = splat<int32_t>(window * pool.window[2].stride);
     for (int64_t c = 0; c < channels; c += kLanes) {
@@ -121,8 +125,9 @@ void spreadAverages(const Windows& windows, Taps owned, int64_t channels, const 
     const float* source = dy;
     float* target = dx + tap;
     for (int64_t run = 0; run < runs; ++run, source += channels, target += windows.stride) {
-      for (int64_t i = 0; i < words; i += kLanes)
+      for (int64_t i = 0; i < words; i += kLanes) {
         storeFirst(hn::MulAdd(load(source + i), share, load(target + i)), target + i, words - i);
+      }
     }
   }
 }

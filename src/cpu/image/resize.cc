@@ -60,9 +60,10 @@ void bilinearRows(const ir::Resize& resize, const ResizeAxis& vertical, const Re
   int64_t held[2] = {-1, -1};
   const auto stretched = [&](int64_t row) {
     float* buffer = scratch.data<float>() + row % 2 * pitch;
-    if (std::exchange(held[row % 2], row) != row)
+    if (std::exchange(held[row % 2], row) != row) {
       stretchRow(reinterpret_cast<const float*>(input) + (row - firstInput) * inputWords, horizontal,
                  resize.channels, buffer);
+    }
     return buffer;
   };
   for (int64_t row = rows.begin; row < rows.end; ++row) {
@@ -72,8 +73,9 @@ void bilinearRows(const ir::Resize& resize, const ResizeAxis& vertical, const Re
     const float* bottom = stretched(image + vertical.upper[y]);
     const Floats weight = splat(vertical.fraction[y]);
     float* target = reinterpret_cast<float*>(output) + (row - rows.begin) * words;
-    for (int64_t i = 0; i < words; i += kLanes)
+    for (int64_t i = 0; i < words; i += kLanes) {
       storeFirst(interpolate(load(top + i), load(bottom + i), weight), target + i, words - i);
+    }
   }
 }
 
@@ -85,8 +87,9 @@ HWY_INLINE void gatherGradient(const float* outputs, const ResizeGradAxis& axis,
   const int64_t count = axis.weightStart[input + 1] - axis.weightStart[input];
   for (int64_t i = 0; i < words; i += kLanes) {
     Floats sum = splat(0.0f);
-    for (int64_t output = 0; output < count; ++output)
+    for (int64_t output = 0; output < count; ++output) {
       sum = hn::MulAdd(load(first + output * words + i), splat(weights[output]), sum);
+    }
     storeFirst(sum, target + i, words - i);
   }
 }
@@ -100,8 +103,9 @@ void gradientRows(const ir::Resize& resize, const ResizeGradAxis& vertical, cons
   for (int64_t row = begin; row < end; ++row) {
     const float* image = operands.input(0) + row / resize.inHeight * resize.outHeight * words;
     gatherGradient(image, vertical, row % resize.inHeight, words, blended);
-    for (int64_t x = 0; x < resize.inWidth; ++x, target += resize.channels)
+    for (int64_t x = 0; x < resize.inWidth; ++x, target += resize.channels) {
       gatherGradient(blended, horizontal, x, resize.channels, target);
+    }
   }
 }
 

@@ -56,8 +56,9 @@ void warpPoints(const ir::Warp& warp, const Operands& operands, const float* ima
     for (int64_t i = 0; i < std::min(kLanes, end - first); ++i, target += channels) {
       const float* topLeft = pixelAt(y.lower[i], x.lower[i]);
       if (!warp.bilinear) {
-        for (int64_t c = 0; c < channels; c += kLanes)
+        for (int64_t c = 0; c < channels; c += kLanes) {
           storeFirst(load(topLeft + c), target + c, targetEnd - target - c);
+        }
         continue;
       }
       const float* topRight = pixelAt(y.lower[i], x.upper[i]);
@@ -85,8 +86,9 @@ Kernel prepare(const ir::Warp& warp) {
   return [&warp](const Operands& operands) {
     const std::span imageNumbers(operands.input<int32_t>(1), warp.batch);
     for (const int32_t number : imageNumbers) {
-      if (number < 0 || number >= warp.images)
+      if (number < 0 || number >= warp.images) {
         fail(warp.op, "the image index {} is not in [0, {}]", number, warp.images - 1);
+      }
     }
     const int64_t imageWords = warp.height * warp.width * warp.channels;
     parallelRanges(warp.batch * warp.points, grainFor(4 * (warp.channels + kMaxLanes)),

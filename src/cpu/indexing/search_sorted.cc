@@ -32,8 +32,9 @@ void searchRow(const T* sorted, int32_t extent, bool upper, const T* values, int
         bounds[i] = bounds[i] + hn::IfThenElseZero(hn::RebindMask(kInts, isBefore), splat(range - range / 2));
       }
     }
-    for (int64_t i = 0, at = first; i < vectors; ++i, at += kLanes)
+    for (int64_t i = 0, at = first; i < vectors; ++i, at += kLanes) {
       storeFirst(bounds[i], results + at, count - at);
+    }
   }
 }
 

@@ -175,12 +175,15 @@ void transpose(const Word* source, const Plane& plane, Word* target) {
       const auto upperAc = hn::InterleaveUpper(tag, a, c), upperBd = hn::InterleaveUpper(tag, b, d);
       Word* results = target + column;
       hn::StoreU(hn::InterleaveLower(tag, lowerAc, lowerBd), tag, results);
-      if (row + 1 < rows)
+      if (row + 1 < rows) {
         hn::StoreU(hn::InterleaveUpper(tag, lowerAc, lowerBd), tag, results + targetRowStride);
-      if (row + 2 < rows)
+      }
+      if (row + 2 < rows) {
         hn::StoreU(hn::InterleaveLower(tag, upperAc, upperBd), tag, results + 2 * targetRowStride);
-      if (row + 3 < rows)
+      }
+      if (row + 3 < rows) {
         hn::StoreU(hn::InterleaveUpper(tag, upperAc, upperBd), tag, results + 3 * targetRowStride);
+      }
     }
   }
 }

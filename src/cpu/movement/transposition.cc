@@ -28,8 +28,9 @@ class Transposition {
   explicit Transposition(std::span<const Axis> axes) {
     const int64_t rank = std::ssize(axes);
     std::vector<Axis> targetAxes(axes.begin(), axes.end());
-    for (int64_t axis = rank - 1, stride = 1; axis >= 0; stride *= axes[axis--].length)
+    for (int64_t axis = rank - 1, stride = 1; axis >= 0; stride *= axes[axis--].length) {
       targetAxes[axis].stride = stride;
+    }
 
     std::vector<bool> isTaken(rank);
     const auto extendRows = [&] {

@@ -57,8 +57,9 @@ class Transform {
     for (int64_t i = 0; i < fft.length; ++i) {
       const auto turns = static_cast<double>(i * i % (2 * fft.length));
       chirp_[i] = std::polar(1.0, -std::numbers::pi * turns / static_cast<double>(fft.length));
-      for (const int64_t at : {i, (working_ - i) % working_})
+      for (const int64_t at : {i, (working_ - i) % working_}) {
         filter.set(at, std::conj(chirp_[i]) / static_cast<double>(working_));
+      }
     }
     stockham_.transform(filter, spare, 1);
     filterSpectrum_.resize(working_);
@@ -108,8 +109,9 @@ class Transform {
   void convolve(Signals& values, Signals& spare, int64_t count) const {
     const auto multiplyBy = [&](const std::vector<Complex>& factors) {
       for (int64_t i = 0, at = 0; i < std::ssize(factors); ++i) {
-        for (const int64_t end = at + count; at < end; ++at)
+        for (const int64_t end = at + count; at < end; ++at) {
           values.set(at, times(values.get(at), factors[i]));
+        }
       }
     };
     const auto swapParts = [&] { std::swap(values.real, values.imaginary); };

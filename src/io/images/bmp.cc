@@ -28,8 +28,9 @@ class Bitmap {
  public:
   Bitmap(std::string_view op, FileBytes file) : op_(op), file_(file) {
     infoBytes_ = field(kInfoOffset);
-    if (infoBytes_ < kMinInfoBytes)
+    if (infoBytes_ < kMinInfoBytes) {
       fail(op, "invalid BMP: a header of {} bytes is not supported", infoBytes_);
+    }
     width_ = static_cast<int32_t>(field(18));
     const int64_t signedHeight = static_cast<int32_t>(field(22));
     height_ = std::abs(signedHeight);

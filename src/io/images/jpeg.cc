@@ -119,8 +119,9 @@ void checkRange(std::string_view op, std::string_view name, int value, int low, 
 void writeXmp(std::string_view op, jpeg_compress_struct& state, const std::string& xmp) {
   constexpr size_t kMaxMarkerBytes = 65533;
   const std::string marker = std::string("http://ns.adobe.com/xap/1.0/") + '\0' + xmp;
-  if (marker.size() > kMaxMarkerBytes)
+  if (marker.size() > kMaxMarkerBytes) {
     fail(op, "xmpMetadata has {} bytes, more than a JPEG holds", xmp.size());
+  }
   jpeg_write_marker(&state, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(marker.data()), marker.size());
 }
 

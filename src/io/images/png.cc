@@ -118,8 +118,9 @@ std::vector<std::byte> encodePng(const Tensor& image, int compression) {
   constexpr std::string_view kOp = "encodePng";
   constexpr int kTypeOfChannels[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                      PNG_COLOR_TYPE_RGB_ALPHA};
-  if (compression < -1 || compression > 9)
+  if (compression < -1 || compression > 9) {
     fail(kOp, "compression is {}, but must be from -1 to 9", compression);
+  }
   const io::Pixels pixels = io::toPixels(kOp, image);
 
   std::vector<std::byte> file;

@@ -14,8 +14,9 @@ namespace {
 void check(std::string_view op, VP8StatusCode status) {
   if (status == VP8_STATUS_OK) return;
   if (status == VP8_STATUS_OUT_OF_MEMORY) throw std::bad_alloc();
-  if (status == VP8_STATUS_NOT_ENOUGH_DATA || status == VP8_STATUS_SUSPENDED)
+  if (status == VP8_STATUS_NOT_ENOUGH_DATA || status == VP8_STATUS_SUSPENDED) {
     fail(op, "the WebP is truncated");
+  }
   fail(op, "invalid WebP: its data is damaged or uses an unknown feature");
 }
 

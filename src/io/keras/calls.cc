@@ -173,14 +173,16 @@ void normalizeCallsOf(Json& layer, bool masksTravel) {
     Call call = readCall(node);
     // Keras 3 writes out the masks that in Keras 2 travel with the tensors.
     if (!referencesIn(member(call.kwargs, "mask")).empty()) {
-      if (!masksTravel)
+      if (!masksTravel) {
         fail(kOp, "layer '{}' is given a mask by hand, which is not supported", nameOf(layer));
+      }
       call.kwargs.erase("mask");
     }
     if (nodes.size() == 1 && (isPositional || classOf(layer) == "TFOpLambda")) lowerTensorOp(layer, call);
     if (classOf(layer) == "MultiHeadAttention" && !layer["config"].contains("arguments")) {
-      if (nodes.size() > 1)
+      if (nodes.size() > 1) {
         fail(kOp, "attention layer '{}' is shared, which is not supported", nameOf(layer));
+      }
       lowerAttention(layer["config"], call);
     }
     node = writeCall(call);

@@ -128,8 +128,9 @@ void normalizeClassSettings(std::string_view name, Json& config, bool isKeras3) 
     if (axis.is_array() && axis.size() == 1) config["axis"] = Json(axis[0]);
   }
   if (name == "SeparableConv2D") {
-    for (const char* unused : {"kernel_initializer", "kernel_regularizer", "kernel_constraint"})
+    for (const char* unused : {"kernel_initializer", "kernel_regularizer", "kernel_constraint"}) {
       config.erase(unused);
+    }
   }
   if (name == "Bidirectional" && config.contains("backward_layer")) {
     constexpr std::string_view kPrefix = "forward_";

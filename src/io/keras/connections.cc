@@ -17,8 +17,9 @@ class Graph {
   explicit Graph(Json& config) : config_(config) {
     for (const Json& layer : config["layers"]) {
       const Entry entry{&layer, static_cast<int>(layerByCall_.size())};
-      if (!entries_.emplace(nameOf(layer), entry).second)
+      if (!entries_.emplace(nameOf(layer), entry).second) {
         fail(kOp, "two layers are named '{}'", nameOf(layer));
+      }
       layerByCall_.insert(layerByCall_.end(), layer["inbound_nodes"].size(), &layer);
     }
   }

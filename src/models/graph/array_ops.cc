@@ -69,8 +69,9 @@ Paddings pairsOf(const Call& c, size_t index) {
   const std::vector<int64_t> numbers = c.integers(index);
   if (numbers.size() % 2 != 0) fail("paddings", "needs pairs, but has shape {}", toString(c[index].shape()));
   Paddings pairs;
-  for (size_t first = 0; first < numbers.size(); first += 2)
+  for (size_t first = 0; first < numbers.size(); first += 2) {
     pairs.emplace_back(numbers[first], numbers[first + 1]);
+  }
   return pairs;
 }
 
@@ -120,8 +121,9 @@ Tensor pack(const Call& c) {
 }
 
 void checkPartCount(int64_t count) {
-  if (count > kMaxModelIterations)
+  if (count > kMaxModelIterations) {
     fail("split", "would give {} parts, and the limit is {}", count, kMaxModelIterations);
+  }
 }
 
 Results unpack(Call& c) {

@@ -31,8 +31,9 @@ Value& Call::value(size_t index) {
 
 const Tensor& Call::operator[](size_t index) const {
   checkInput(*this, index);
-  if (!inputs[index].tensor.defined())
+  if (!inputs[index].tensor.defined()) {
     fail(node.op, "input {} needs a tensor, but is a list or a table", index);
+  }
   return inputs[index].tensor;
 }
 

@@ -64,8 +64,9 @@ Results loop(Call& call) {
   Results state = std::move(call.inputs);
   while (true) {
     const Results verdict = call.run.callFunction(condition, state);
-    if (verdict.size() != 1)
+    if (verdict.size() != 1) {
       fail(call.node.op, "its condition has {} results, and needs one", verdict.size());
+    }
     if (!isTrue(verdict[0].tensor)) return state;
     state = call.run.callFunction(body, std::move(state));
   }

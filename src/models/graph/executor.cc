@@ -64,8 +64,9 @@ Results Run::execute(const Schedule& schedule, std::vector<Value> feeds) {
   }
   countValues(feeds.size() + schedule.fetches.size());
   std::vector<Value> slots(schedule.slotCount);
-  for (size_t index = 0; index < feeds.size(); ++index)
+  for (size_t index = 0; index < feeds.size(); ++index) {
     slots[schedule.feeds[index]] = std::move(feeds[index]);
+  }
   runBlock(schedule, schedule.blocks[0], slots);
   Results results;
   for (int slot : schedule.fetches) results.push_back(slots[slot]);
@@ -74,8 +75,9 @@ Results Run::execute(const Schedule& schedule, std::vector<Value> feeds) {
 
 Results Run::callFunction(const Config& attribute, std::vector<Value> arguments) {
   countIteration();
-  if (++depth_ > kMaxModelNesting)
+  if (++depth_ > kMaxModelNesting) {
     fail("graph", "function calls are nested more than {} deep", kMaxModelNesting);
+  }
   Results results = execute(library.function(attribute["name"].text()), std::move(arguments));
   --depth_;
   return results;
@@ -89,8 +91,9 @@ void Run::countIteration() {
 
 void Run::countValues(size_t count) {
   values_ += static_cast<int64_t>(count);
-  if (values_ > kMaxGraphValues)
+  if (values_ > kMaxGraphValues) {
     fail("graph", "one run passed more than {} values between nodes", kMaxGraphValues);
+  }
 }
 
 void Run::runBlock(const Schedule& schedule, const Block& block, std::vector<Value>& slots) {

@@ -62,8 +62,9 @@ Graph::Graph(const Config& nodeDefs, const Weights& weights, const Config& funct
   const std::vector<Config> definitions = nodeDefs.items();
   const std::string_view function = functionSignature["name"].text("");
   io::checkNameLength("a function", function);
-  for (const Config& argument : functionSignature["inputArg"].items())
+  for (const Config& argument : functionSignature["inputArg"].items()) {
     add({argument["name"].text(), "Placeholder"});
+  }
   const size_t firstDefined = nodes_.size();
   nodes_.reserve(firstDefined + definitions.size());
   for (const Config& definition : definitions) {
@@ -86,8 +87,9 @@ Graph::Graph(const Config& nodeDefs, const Weights& weights, const Config& funct
 }
 
 void Graph::add(Node node) {
-  if (!indexByName_.emplace(node.name, nodes_.size()).second)
+  if (!indexByName_.emplace(node.name, nodes_.size()).second) {
     fail("graph", "two nodes are named '{}'", node.name);
+  }
   node.builtIn = findOp(node.op);
   node.custom = Registry<GraphOp>::instance().find(node.op);
   nodes_.push_back(std::move(node));

@@ -118,8 +118,9 @@ class GraphNetwork final : public Network {
         continue;
       }
       const auto resource = resources.find(entry["resourceId"].integer());
-      if (resource == resources.end())
+      if (resource == resources.end()) {
         fail(formatText("input '{}'", key), "the initializer does not make it");
+      }
       capturedInputs_.push_back(*endpoint);
       capturedValues_.push_back(resource->second);
     }
@@ -133,8 +134,9 @@ class GraphNetwork final : public Network {
   /// Signatures that were edited by hand can leave out an input that the outputs need.
   void addUnlistedInputs(const Schedule& schedule) {
     for (const Step& step : schedule.blocks[0].steps) {
-      if (step.node && step.node->op == "Placeholder")
+      if (step.node && step.node->op == "Placeholder") {
         addInput(step.node->name, graph_.resolve(step.node->name), {});
+      }
     }
   }
 
@@ -214,8 +216,9 @@ class GraphNetwork final : public Network {
   /// A graph does not say which constants were learned. Scalars and moving statistics were not.
   void markTrainable() const {
     for (const Node& node : graph_.nodes()) {
-      if (node.weight)
+      if (node.weight) {
         node.weight->setTrainable(node.weight->dtype() == DType::Float32 && node.weight->rank() > 0);
+      }
     }
     constexpr size_t kFirstStatistic = 3;
     for (const Node& node : graph_.nodes()) {

@@ -30,8 +30,9 @@ Tensor restore(const Call& c, const Tensor& y) {
 std::vector<int64_t> spatialEntries(const Call& c, std::string_view name, int width) {
   const std::vector<int64_t> all = c.attribute(name).integers();
   const int axes = static_cast<int>(all.size() / width) - 2;
-  if (axes < 1 || axes > kMaxSpatialAxes || all.size() % width != 0)
+  if (axes < 1 || axes > kMaxSpatialAxes || all.size() % width != 0) {
     fail(name, "cannot be {}", toString(all));
+  }
   const auto first = all.begin() + (c.isChannelsFirst() ? 2 : 1) * width;
   return {first, first + axes * width};
 }
@@ -47,8 +48,9 @@ Padding paddingOf(const Call& c) {
   if (kind != "explicit") fail("padding", "'{}' is not supported", kind);
   const std::vector<int64_t> amounts = spatialEntries(c, "explicit_paddings", 2);
   std::vector<Padding::Sides> sides;
-  for (size_t first = 0; first < amounts.size(); first += 2)
+  for (size_t first = 0; first < amounts.size(); first += 2) {
     sides.push_back({amounts[first], amounts[first + 1]});
+  }
   return Padding(sides);
 }
 

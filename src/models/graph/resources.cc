@@ -29,8 +29,9 @@ std::vector<std::string> keysOf(const Tensor& keys) {
   if (keys.dtype() == DType::String) return keys.strings();
   ops::checkReal(kTable, "keys", keys);
   std::vector<std::string> texts;
-  for (const Word& word : runtime::hostWords(keys))
+  for (const Word& word : runtime::hostWords(keys)) {
     texts.emplace_back(reinterpret_cast<const char*>(&word), sizeof(word));
+  }
   return texts;
 }
 
@@ -63,8 +64,9 @@ void TensorList::refineShape(const std::optional<Shape>& shape) {
 
 Shape TensorList::knownShape() const {
   const auto isKnown = [](int64_t length) { return length >= 0; };
-  if (elementShape_ && std::all_of(elementShape_->begin(), elementShape_->end(), isKnown))
+  if (elementShape_ && std::all_of(elementShape_->begin(), elementShape_->end(), isKnown)) {
     return *elementShape_;
+  }
   if (!latestShape_) fail(kList, "no element has been set, and their shape is unknown");
   return *latestShape_;
 }

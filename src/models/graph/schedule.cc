@@ -110,8 +110,9 @@ class Scheduler {
     const int parent = frameOf_[node];
     const auto [entry, isNew] = frameByName_.try_emplace(name, frames_.size());
     if (isNew) frames_.push_back({parent, frames_[parent].depth + 1, name});
-    if (frames_[entry->second].parent != parent)
+    if (frames_[entry->second].parent != parent) {
       fail(nodes_[node].describe(), "enters its loop from the wrong place");
+    }
     if (frames_[entry->second].depth > kMaxModelNesting) {
       fail(nodes_[node].describe(), "loops are nested more than {} deep", kMaxModelNesting);
     }
@@ -123,11 +124,14 @@ class Scheduler {
     int& frame = frameOf_[node];
     for (const Endpoint& input : nodes_[node].inputs) {
       if (!waitsFor(node, input)) continue;
-      if (frames_[outputFrameOf_[input.node]].depth > frames_[frame].depth)
+      if (frames_[outputFrameOf_[input.node]].depth > frames_[frame].depth) {
         frame = outputFrameOf_[input.node];
+      }
     }
     const std::string_view op = nodes_[node].op;
-    outputFrameOf_[node] = op == "Enter" ? enterFrame(node) : op == "Exit" ? frames_[frame].parent : frame;
+    outputFrameOf_[node] = frame;
+    if (op == "Enter") outputFrameOf_[node] = enterFrame(node);
+    if (op == "Exit") outputFrameOf_[node] = frames_[frame].parent;
   }
 
   /// The frame whose block keeps the node's results. For Enter and Exit, that is outside the loop.

@@ -83,8 +83,9 @@ Tensor attentionMask(const Call& c, const Tensor& scores) {
   if (const Tensor mask = argument(c, "attention_mask").value; mask.defined()) {
     require(mask.rank() == 3 ? expandDims(mask, 1) : mask);
   }
-  if (c.config["use_causal_mask"].flag())
+  if (c.config["use_causal_mask"].flag()) {
     require(linalg::bandPart(ones({scores.shape()[2], scores.shape()[3]}), -1, 0));
+  }
   return all;
 }
 

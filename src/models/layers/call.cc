@@ -73,8 +73,9 @@ Results runModel(const Layer& model, Run& run, const Results& inputs, const std:
       const Invocation& source = wiring.invocations[index];
       const std::string_view name = model.parts[source.layer].name;
       if (source.isInput && values[index].empty()) fail(formatText("input '{}'", name), "was not given");
-      if (output >= std::ssize(values[index]))
+      if (output >= std::ssize(values[index])) {
         fail(formatText("layer '{}'", name), "has no result {}", output);
+      }
       taken.push_back(values[index][output]);
       if (--readers[index] == 0) values[index].clear();
     }
@@ -139,8 +140,9 @@ Tensor Call::addBias(const Tensor& y) const {
 
 Tensor Call::activate(const Tensor& y, std::string_view key, std::string_view fallback) const {
   const Config setting = config[key];
-  if (setting["class_name"].text("") == "LeakyReLU")
+  if (setting["class_name"].text("") == "LeakyReLU") {
     return leakyRelu(y, setting["config"]["alpha"].number(0.3));
+  }
   const Activation activation = findActivation(setting.text(fallback));
   if (activation == nullptr) fail(key, "'{}' is not supported", setting.text());
   return activation(y);

@@ -134,8 +134,9 @@ Cell makeCell(const Call& call, const Tensor& sequence) {
   if (kind.ends_with("Cell")) kind.remove_suffix(4);
   if (kind == "SimpleRNN") return simpleCell(call, sequence);
   if (kind == "LSTM") return lstmCell(call, sequence);
-  if (kind == "GRU")
+  if (kind == "GRU") {
     return call.config["reset_after"].flag() ? resetAfterGruCell(call, sequence) : gruCell(call, sequence);
+  }
   if (kind == "ConvLSTM2D") return convolutionalLstmCell(call, sequence);
   fail(call.layer.className, "is not supported as a recurrent cell");
 }

@@ -88,8 +88,9 @@ Tensor distributeOverTime(const Call& c) {
   Shape shape(c[0].shape().begin() + 1, c[0].shape().end());
   shape[0] *= batch;
   const Results results = apply(c.layer.parts[0], c.run, {{reshape(c[0], shape)}}, c.training);
-  if (results.size() != 1 || results[0].value.rank() == 0)
+  if (results.size() != 1 || results[0].value.rank() == 0) {
     fail("TimeDistributed", "needs a layer with one result");
+  }
   shape = results[0].value.shape();
   shape[0] = steps;
   shape.insert(shape.begin(), batch);

@@ -74,8 +74,9 @@ void wireByReference(Layer& model, const std::vector<Config>& definitions) {
     wiring.inputs.push_back(portOf(reference).invocation);
     if (!wiring.invocations[wiring.inputs.back()].isInput) fail("input_layers", "each must be an InputLayer");
   }
-  for (const Config& reference : model.config["output_layers"].items())
+  for (const Config& reference : model.config["output_layers"].items()) {
     wiring.outputs.push_back(portOf(reference));
+  }
   if (wiring.outputs.empty()) fail("output_layers", "the model has no outputs");
 }
 
@@ -91,8 +92,9 @@ void checkCost(Layer& model) {
     model.valueCount += 1 + std::ssize(invocation.inputs);
     if (!invocation.isInput) addCostOf(model.parts[invocation.layer], model);
   }
-  if (model.callCount > kMaxModelNodes)
+  if (model.callCount > kMaxModelNodes) {
     fail("model", "one run would call more than {} layers", kMaxModelNodes);
+  }
   if (model.valueCount > kMaxLayerValues) {
     fail("model", "one run would pass more than {} values between layers", kMaxLayerValues);
   }
@@ -100,9 +102,14 @@ void checkCost(Layer& model) {
 
 void readLayersOf(Layer& model, const Weights& weights) {
   const std::vector<Config> definitions = model.config["layers"].items();
-  for (const Config& definition : definitions)
+  for (const Config& definition : definitions) {
     model.parts.push_back(readLayer(definition, weights, model.trainable));
-  model.className == "Sequential" ? wireInSequence(model) : wireByReference(model, definitions);
+  }
+  if (model.className == "Sequential") {
+    wireInSequence(model);
+  } else {
+    wireByReference(model, definitions);
+  }
   checkCost(model);
 
   const std::vector<Invocation>& invocations = model.wiring.invocations;

@@ -74,12 +74,14 @@ class LayersNetwork final : public Network {
 
     return [this, positions, ports, training](const std::vector<Tensor>& arguments) {
       Results given(inputs.size());
-      for (size_t index = 0; index < positions.size(); ++index)
+      for (size_t index = 0; index < positions.size(); ++index) {
         given[positions[index]].value = arguments[index];
+      }
       Run run{weights_, memory_, isKeras3_};
       std::vector<Tensor> tensors;
-      for (Masked& result : runModel(model_, run, given, ports, training))
+      for (Masked& result : runModel(model_, run, given, ports, training)) {
         tensors.push_back(std::move(result.value));
+      }
       return tensors;
     };
   }
@@ -117,8 +119,9 @@ class LayersNetwork final : public Network {
       }
       TensorInfo info{formatText("{}{}", layer.name, layer.className == "InputLayer" ? "" : "_input"),
                       dtypeNamed(first->config["dtype"])};
-      if (const Config shape = first->config["batch_input_shape"]; shape.isList())
+      if (const Config shape = first->config["batch_input_shape"]; shape.isList()) {
         info.shape = shape.integers();
+      }
       inputByName_.emplace(info.name, inputs.size());
       portByName_.emplace(info.name, Port{invocation});
       inputs.push_back(std::move(info));
@@ -142,19 +145,22 @@ class LayersNetwork final : public Network {
     for (std::string_view key : {"activation", "recurrent_activation"}) {
       const Config setting = layer.config[key];
       const std::string_view name = setting.isText() ? setting.text() : setting["class_name"].text("linear");
-      if (name != "LeakyReLU" && findActivation(name) == nullptr)
+      if (name != "LeakyReLU" && findActivation(name) == nullptr) {
         unsupported.insert(formatText("the activation {}", name));
+      }
     }
     for (const auto& [key, choices] : kChoices) {
       const Config setting = layer.config[key];
-      if (!setting.isText() || choices.find(formatText(" {} ", setting.text())) != std::string_view::npos)
+      if (!setting.isText() || choices.find(formatText(" {} ", setting.text())) != std::string_view::npos) {
         continue;
+      }
       unsupported.insert(formatText("{} with {} '{}'", layer.className, key, setting.text()));
     }
     for (std::string_view key : kUnsupportedOptions) {
       const Config setting = layer.config[key];
-      if (!setting.members().empty() || setting.flag())
+      if (!setting.members().empty() || setting.flag()) {
         unsupported.insert(formatText("{} with {}", layer.className, key));
+      }
     }
   }
 

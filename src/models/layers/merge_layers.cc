@@ -16,11 +16,12 @@ using Binary = Tensor (*)(const TensorLike&, const TensorLike&);
 
 /// A step is kept if every masked input keeps it. In Keras 3, it is kept if any input does.
 Tensor mergeMasks(const Call& c) {
+  const Binary combine = c.run.isKeras3 ? Binary(logicalOr) : Binary(logicalAnd);
   Tensor merged;
   for (const Tensor& mask : c.masks) {
     if (!mask.defined() && c.run.isKeras3) return {};
     if (!mask.defined()) continue;
-    merged = !merged.defined() ? mask : c.run.isKeras3 ? logicalOr(merged, mask) : logicalAnd(merged, mask);
+    merged = merged.defined() ? combine(merged, mask) : mask;
   }
   return merged;
 }

@@ -70,8 +70,9 @@ Tensor normalizeGroups(const Call& c) {
   const Tensor x = moveAxis(c.x(), axis, -1);
   const int64_t depth = x.shape().back();
   const int64_t groups = c.config["groups"].integer(32) == -1 ? depth : c.config["groups"].integer(32);
-  if (groups < 1 || depth % groups != 0)
+  if (groups < 1 || depth % groups != 0) {
     fail("GroupNormalization", "cannot make {} groups of {} channels", groups, depth);
+  }
   const BatchNormOptions affine = affineOf(c, {depth});
   ops::checkRank("GroupNormalization", "input", x, 2, kMaxRank);
   const int64_t positions = product(std::span(x.shape()).subspan(1, x.rank() - 2));

@@ -45,8 +45,9 @@ class Recurrence {
     if (c.run.recurrentSteps > kMaxRecurrentSteps) {
       fail(c.layer.className, "one run would take more than {} recurrent steps", kMaxRecurrentSteps);
     }
-    if (mask.defined())
+    if (mask.defined()) {
       keeps_ = unstack(withTrailingAxes(c.run.isDryRun ? slice(mask, 0, 1) : mask, sequence.rank()));
+    }
     for (const Layer& layer : cellsOf(c.layer)) {
       if (!outputs.empty()) sequence = stack(outputs);
       const Call cellCall(layer, c.run, {}, c.training);
@@ -66,8 +67,9 @@ class Recurrence {
     const auto first = listsStatesBackward(call_.layer) ? given_.end() - count : given_.begin();
     State state(first, first + count);
     given_.erase(first, first + count);
-    for (int index = 0; index < count; ++index)
+    for (int index = 0; index < count; ++index) {
       ops::checkSameShape("initial state", state[index], cell.initial[index]);
+    }
     return state;
   }
 
@@ -84,8 +86,9 @@ class Recurrence {
       } else {
         const Tensor& keep = keeps_[outputs.size()];
         output = where(keep, next[0], skipsToZero ? cell.initial[0] : output);
-        for (size_t index = 0; index < next.size(); ++index)
+        for (size_t index = 0; index < next.size(); ++index) {
           next[index] = where(keep, next[index], state[index]);
+        }
       }
       state = std::move(next);
       outputs.push_back(output);
@@ -172,8 +175,9 @@ Results stepOnce(const Call& c) {
 Results runDirection(const Call& c, size_t direction) {
   Results inputs{{c[0], c.mask()}};
   const size_t stateCount = (c.inputs.size() - 1) / 2;
-  for (size_t index = 0; index < stateCount; ++index)
+  for (size_t index = 0; index < stateCount; ++index) {
     inputs.push_back({c[1 + direction * stateCount + index]});
+  }
   Results results = apply(c.layer.parts[direction], c.run, inputs, c.training);
   if (results.empty()) fail("Bidirectional", "the wrapped layer gave no result");
   return results;

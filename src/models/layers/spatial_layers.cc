@@ -46,8 +46,9 @@ WindowOptions windowOf(const Call& c) {
   WindowOptions window{.strides = atLeast2d(c.perAxis("strides", 1)),
                        .pad = padding == "same" ? Padding::Same : Padding::Valid,
                        .dilations = atLeast2d(c.perAxis("dilation_rate", 1))};
-  if (padding == "causal")
+  if (padding == "causal") {
     window.pad = {{0, 0}, {(c.perAxis("kernel_size").back() - 1) * window.dilations[1], 0}};
+  }
   return window;
 }
 

@@ -113,8 +113,9 @@ void lowerTransposing(Lowering& step, const ir::Map& map, size_t axis) {
   constexpr int64_t kTileArea = 2048;
   constexpr int64_t kSquareSide = 32;
   int64_t tileRows = std::min(ceilPowerOfTwo(map.dims[axis]), kSquareSide);
-  if (ceilPowerOfTwo(map.dims.back()) < kTileArea / tileRows)
+  if (ceilPowerOfTwo(map.dims.back()) < kTileArea / tileRows) {
     tileRows = kTileArea / ceilPowerOfTwo(map.dims.back());
+  }
   const int64_t tileColumns = kTileArea / tileRows;
   const int64_t maxTiles = kSharedBytes / (tileRows * (tileColumns + 1) * sizeof(Word));
 
@@ -188,8 +189,9 @@ std::string viewArguments(Shader& shader, const Region& region, const ir::Dims& 
                           const ir::Strides& strides) {
   // Array indices cannot be negative, so the pointer goes to the lowest word that the view reaches.
   int64_t start = 0;
-  for (size_t axis = 0; axis < dims.size(); ++axis)
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
     start -= std::min<int64_t>(strides[axis], 0) * (dims[axis] - 1);
+  }
   const std::string view = shader.freshName("view");
   shader.source(view, region + -start);
   shader.number(view + "Start", start);

@@ -144,8 +144,9 @@ void lower(Lowering& step, const ir::Warp& warp) {
   shader.constant("WIDTH", width);
   shader.flag("BILINEAR", warp.bilinear);
   size_t input = 0;
-  for (std::string_view name : {"images", "which", "ys", "xs", "fill"})
+  for (std::string_view name : {"images", "which", "ys", "xs", "fill"}) {
     shader.source(name, step.inputs[input++]);
+  }
   shader.number("imageCount", warp.images);
   shader.number("height", warp.height);
   shader.number("width", warp.width);

@@ -15,8 +15,9 @@ ir::Pad mergeAxes(const ir::Pad& pad) {
       merged.before.push_back(pad.before[axis]);
       merged.after.push_back(pad.after[axis]);
     } else {
-      for (ir::Dims* lengths : {&merged.dims, &merged.before, &merged.after})
+      for (ir::Dims* lengths : {&merged.dims, &merged.before, &merged.after}) {
         lengths->back() *= pad.dims[axis];
+      }
     }
   }
   return merged;

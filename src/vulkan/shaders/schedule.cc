@@ -63,8 +63,9 @@ Schedule makeSchedule(const ir::Plan& plan, const std::vector<bool>& isInputAlig
   for (size_t index = 0; index < plan.program.steps.size(); ++index) {
     const ir::Step& step = plan.program.steps[index];
     Lowering lowering(schedule, index, plan.arenaWords, features);
-    for (const ir::Operand& input : step.inputs)
+    for (const ir::Operand& input : step.inputs) {
       lowering.inputs.push_back(regions[input.value] + input.offset);
+    }
     for (ir::ValueId output : step.outputs) {
       checkAddressable(plan.program.sizes[output]);
       lowering.outputs.push_back(regions[output]);
