@@ -29,6 +29,8 @@ export class PentadBackend extends KernelBackend {
 
   /** Set during a capture. */
   observer: Observer|undefined;
+  /** Counts the tensors and variables that have let go of a recording's constant. */
+  constantReleases = 0;
 
   /** The storage that a `dataId` names, fetched from another backend if it is there. */
   storageOf(dataId: DataId): Storage {
@@ -72,6 +74,7 @@ export class PentadBackend extends KernelBackend {
   override disposeData(dataId: DataId, force = false): boolean {
     const storage = dataId as Storage;
     if (!isLive(storage)) return true;
+    if (storage.isConstant) this.constantReleases++;
     if (--storage.refCount > 0 && !force) return false;
     free(storage);
     return true;

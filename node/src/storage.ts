@@ -34,6 +34,8 @@ export class Storage {
   declare refCount: number;
   /** Whether a variable has taken this value and no kernel has consumed it since. */
   declare isNewlyAssigned: boolean;
+  /** Whether some recording has held it as a constant. */
+  declare isConstant: boolean;
   /** The places that a list of strings left unset. TF.js reads them back as unset. */
   declare gaps?: number[];
   /** What TF.js's engine knows of it; see overhead.ts. */
@@ -46,6 +48,7 @@ export class Storage {
     this.size = size;
     this.refCount = 1;
     this.isNewlyAssigned = false;
+    this.isConstant = false;
     this.engineInfo = undefined;
     owners[handle] = this;
     liveCount++;

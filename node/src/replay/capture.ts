@@ -55,6 +55,8 @@ function receiveResults(reply: Reply, assigned: Variable[]): Tensor[] {
 export class Recording {
   private readonly constants: Storage[];
   private readonly constantVariables: Array<{variable: Variable, dataId: object}>;
+  /** The backend's count of releases when the constants were last found unchanged. */
+  private checkedAt = -1;
 
   /** `used` holds every storage that the function touched. */
   constructor(
@@ -63,6 +65,7 @@ export class Recording {
     const inputs = new Set(hidden.variables);
     const inputStorages = new Set(hidden.variables.map(({dataId}) => dataId));
     this.constants = [...used].filter((storage) => storage.handle && !inputStorages.has(storage));
+    for (const storage of this.constants) storage.isConstant = true;
     this.constantVariables = Object.values(engine().registeredVariables)
                                  .filter((variable) => used.has(variable.dataId as Storage) && !inputs.has(variable))
                                  .map((variable) => ({variable, dataId: variable.dataId}));
@@ -76,14 +79,20 @@ export class Recording {
 
   /** Returns nothing if a constant has changed or an input is gone. */
   replay(backend: PentadBackend, tensors: Tensor[]): Tensor[]|undefined {
-    const isCurrent = this.constants.every((storage) => storage.handle) && this.changedVariables().length === 0 &&
-        this.hidden.variables.every((variable) => !variable.isDisposed);
+    const isCurrent = this.hasItsConstants(backend) && this.hidden.variables.every((variable) => !variable.isDisposed);
     const reply = isCurrent ? sendInputs(backend, tensors, this.hidden, () => addon.replay(this.native)) : null;
     return reply === null ? undefined : receiveResults(reply, this.assigned);
   }
 
   drop(): void {
     addon.dropRecording(this.native);
+  }
+
+  private hasItsConstants({constantReleases}: PentadBackend): boolean {
+    if (this.checkedAt === constantReleases) return true;
+    if (!this.constants.every((storage) => storage.handle) || this.changedVariables().length > 0) return false;
+    this.checkedAt = constantReleases;
+    return true;
   }
 }
 
