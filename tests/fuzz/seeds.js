@@ -2,6 +2,7 @@
 //
 //   node tests/fuzz/seeds.js TARGET FOLDER
 'use strict';
+const {createHash} = require('node:crypto');
 const fs = require('node:fs');
 const path = require('node:path');
 
@@ -74,11 +75,17 @@ async function modelSeeds() {
   return seeds;
 }
 
-/** A target that is not here starts from nothing. */
-const SEEDS = {image: imageSeeds, json: jsonSeeds, model: modelSeeds, npy: npySeeds};
+/** Any bytes are arguments. These leave out the bytes that ask for hostile ones, so that whole chains run. */
+function opArgumentSeeds() {
+  const bytesOf = (index) => createHash('shake256', {outputLength: 200}).update(String(index)).digest();
+    const tame = (byte, at) => (at > 3 && byte % 16 === 15 ? 0 : byte);
+  return Array.from({length: 2000}, (_, index) => bytesOf(index).map(tame));
+}
+
+const SEEDS = {image: imageSeeds, json: jsonSeeds, model: modelSeeds, npy: npySeeds, op_arguments: opArgumentSeeds};
 
 async function main([target, folder]) {
-  const seeds = await SEEDS[target]?.() ?? [];
+  const seeds = await SEEDS[target]();
   fs.mkdirSync(folder, {recursive: true});
   seeds.forEach((seed, index) => fs.writeFileSync(path.join(folder, `seed-${index}`), seed));
 }
