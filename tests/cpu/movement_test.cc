@@ -254,7 +254,7 @@ TEST_P(Movement, Pads) {
 TEST_P(Movement, Concats) {
   for (int trial = 0; trial < 100; ++trial) {
     const int64_t widest = dice.oneOf({1, 1, 4, 40, 30000});
-    ir::Concat concat{dice.between(1, 30000 / widest), ir::Dims(dice.between(1, 5))};
+    ir::Concat concat{dice.between(1, 30000 / widest), ir::Dims(dice.between(1, 11))};
     std::vector<Words> inputs;
     for (int64_t& width : concat.widths) {
       width = dice.between(1, widest);

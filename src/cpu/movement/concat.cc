@@ -9,14 +9,26 @@
 namespace pentad::cpu {
 namespace {
 
+/// Each input gives one column of a part that fits in the L1 cache.
+void stackColumns(std::span<const Word* const> inputs, const Rectangle& part, Word* target) {
+  if (inputs.size() <= kMaxInterleaved) {
+    const Word* sources[kMaxInterleaved];
+    for (size_t input = 0; input < inputs.size(); ++input) sources[input] = inputs[input] + part.row;
+    return interleave(std::span(sources, inputs.size()), part.rows, target);
+  }
+  alignas(64) Word columns[kWordsInCache + kMaxLanes];
+  for (size_t input = 0; input < inputs.size(); ++input)
+    copyWords(inputs[input] + part.row, part.rows, columns + input * part.rows);
+  transposeWords(columns, part.columns, part.rows, target);
+}
+
 void concatRectangle(const ir::Dims& widths, int64_t totalWidth, const Operands& operands,
                      const Rectangle& part) {
   Word* target = operands.outputs[0] + part.row * totalWidth;
   const bool isOneWordEach = totalWidth == widths.size();
-  if (isOneWordEach && totalWidth > 1 && totalWidth <= kMaxInterleaved && part.columns == totalWidth) {
-    const Word* sources[kMaxInterleaved];
-    for (int64_t input = 0; input < totalWidth; ++input) sources[input] = operands.inputs[input] + part.row;
-    return interleave(std::span(sources, totalWidth), part.rows, target);
+  if (isOneWordEach && totalWidth > 1 && part.columns == totalWidth &&
+      part.rows * totalWidth <= kWordsInCache) {
+    return stackColumns(operands.inputs, part, target);
   }
   const int64_t partEnd = part.column + part.columns;
   for (int64_t input = 0, start = 0; start < partEnd; start += widths[input++]) {
