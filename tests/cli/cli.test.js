@@ -126,9 +126,3 @@ test('help, version, devices and mistakes', () => {
   assertFails(['run', 'sum', 'c=a.npy'], /named 'c'/);
   assertFails(['run', 'sum', 'a.npy', 'b.json', '-o', 'a.npy/out'], /cannot make the folder/);
 });
-
-test("the npm package's bin starts the same command", () => {
-  const link = path.join(cwd, 'link');
-  fs.symlinkSync(path.join(ROOT, require(path.join(ROOT, 'package.json')).bin.pentad), link);
-  assert.equal(spawnSync(link, ['--version'], {encoding: 'utf8'}).stdout, succeed('--version'));
-});

@@ -22,10 +22,10 @@ struct Neighbours {
 };
 
 HWY_INLINE Ints pixelsAt(Floats wholeCoordinates, int64_t length) {
-  const Ints pixels = hn::ConvertTo(kInts, wholeCoordinates);
-  const auto isInside =
-      hn::And(hn::RebindMask(kInts, wholeCoordinates >= splat(0.0f)), pixels < splat<int32_t>(length));
-  return hn::IfThenElse(isInside, pixels, splat(-1));
+  // NaN has no integer.
+  const Ints pixels =
+      hn::ConvertTo(kInts, hn::IfThenElse(wholeCoordinates >= splat(0.0f), wholeCoordinates, splat(-1.0f)));
+  return hn::IfThenElse(pixels < splat<int32_t>(length), pixels, splat(-1));
 }
 
 HWY_INLINE void findNeighbours(Floats coordinates, int64_t length, Neighbours& neighbours) {
