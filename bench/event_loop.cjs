@@ -1,32 +1,26 @@
 #!/usr/bin/env node
 // Measures how long the event loop is held up while a model runs back to back through `await data()`.
+// Needs bench/race/install-peers.
 //
-//   bench/event_loop.cjs NSFWJS_FOLDER [--module PACKAGE] [--seconds N]
+//   bench/event_loop.cjs [--module PACKAGE] [--seconds N]
 'use strict';
 const path = require('node:path');
 const {monitorEventLoopDelay} = require('node:perf_hooks');
 const {parseArgs} = require('node:util');
 
+const {judge} = require('./figures.cjs');
+const {openModel} = require('./race/models.cjs');
+
 const LIMIT_MS = 5;
 const WARM_UP_RUNS = 5;
 
-const {values: args, positionals: [nsfwjs]} = parseArgs({
-  allowPositionals: true,
+const {values: args} = parseArgs({
   options: {module: {type: 'string', default: path.join(__dirname, '..')}, seconds: {type: 'string', default: '5'}},
 });
 const tf = require(path.resolve(args.module));
 
-function loadInception() {
-  const folder = path.resolve(nsfwjs, 'dist/models/inception_v3');
-  const json = require(`${folder}/model.min.js`);
-  const shards = json.weightsManifest.flatMap((group) => group.paths);
-  const weights = Buffer.concat(shards.map((shard) => Buffer.from(require(`${folder}/${shard}.min.js`), 'base64')));
-  const weightSpecs = json.weightsManifest.flatMap((group) => group.weights);
-  return tf.loadLayersModel(tf.io.fromMemory({...json, weightSpecs, weightData: new Uint8Array(weights).buffer}));
-}
-
 async function main() {
-  const model = await loadInception();
+  const model = await openModel(tf, 'nsfw-inception_v3');
   const pixels = Float32Array.from({length: 299 * 299 * 3}, Math.random);
   const serve = async () => {
     const scores = tf.tidy(() => model.predict(tf.tensor(pixels, [1, 299, 299, 3])));
@@ -44,9 +38,8 @@ async function main() {
   delays.disable();
 
   const [median, tail, worst] = [50, 99, 100].map((percent) => delays.percentile(percent) / 1e6);
-  console.log(`${runs} runs; a 1 ms timer fired after ${median.toFixed(1)} ms at the median, ` +
+  judge(tail < LIMIT_MS, `${runs} runs; a 1 ms timer fired after ${median.toFixed(1)} ms at the median, ` +
       `${tail.toFixed(1)} ms at the 99th percentile and ${worst.toFixed(1)} ms at worst`);
-  process.exitCode = tail < LIMIT_MS ? 0 : 1;
 }
 
 main();

@@ -4,6 +4,8 @@
 const {execFileSync} = require('node:child_process');
 const path = require('node:path');
 
+const {judge, median} = require('./figures.cjs');
+
 const LIMIT_MS = 30;
 const ROUNDS = 9;
 const SCRIPT = `
@@ -13,6 +15,5 @@ const SCRIPT = `
   performance.now() - start`;
 
 const measure = () => Number(execFileSync(process.execPath, ['-p', SCRIPT], {cwd: path.join(__dirname, '..')}));
-const median = Array.from({length: ROUNDS}, measure).sort((a, b) => a - b)[ROUNDS >> 1];
-console.log(`Pentad loads in ${median.toFixed(1)} ms on top of TF.js`);
-process.exitCode = median <= LIMIT_MS ? 0 : 1;
+const milliseconds = median(Array.from({length: ROUNDS}, measure));
+judge(milliseconds <= LIMIT_MS, `Pentad loads in ${milliseconds.toFixed(1)} ms on top of TF.js`);

@@ -11,6 +11,7 @@ const path = require('node:path');
 const {parseArgs} = require('node:util');
 
 const {decodeNpy, encodeNpy} = require('../tests/models/support/npy');
+const {judge, median} = require('./figures.cjs');
 const {modelInput} = require('./race/inputs.cjs');
 const {allModelNames, fileOf, loadModel, readArtifacts} = require('./race/models.cjs');
 const {peerFile} = require('./race/peers.cjs');
@@ -32,16 +33,10 @@ process.on('exit', () => fs.rmSync(scratch, {recursive: true}));
 
 const pentad = (...words) => execFileSync(COMMAND, words, {cwd: scratch, encoding: 'utf8', maxBuffer: 2 ** 28});
 const report = (...words) => JSON.parse(pentad(...words, '--json'));
-const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 function write(name, contents) {
   fs.writeFileSync(path.join(scratch, name), contents);
   return name;
-}
-
-function conclude(isGood, line) {
-  console.log(`${line}${isGood ? '' : '  FAILED'}`);
-  if (!isGood) process.exitCode = 1;
 }
 
 /** The model's JSON file, unwrapped first if it ships as JavaScript. */
@@ -106,7 +101,7 @@ async function compare(name) {
     const {medianMs} = report('bench', file, ...inputs, '--runs', String(times.length));
     line += `  native ${medianMs.toFixed(2).padStart(7)} ms  TF.js ${median(times).toFixed(2).padStart(7)} ms`;
   }
-  conclude(Math.max(...differences) <= tolerance, line);
+  judge(Math.max(...differences) <= tolerance, line);
 }
 
 function detectLanguages() {
@@ -120,7 +115,7 @@ function detectLanguages() {
   Object.entries(samples).forEach(([language, file], row) => {
     const own = scores.data.slice(row * scores.shape[1], (row + 1) * scores.shape[1]);
     const named = classes.data[own.indexOf(Math.max(...own))];
-    conclude(named === language, `${file} is ${named}`);
+    judge(named === language, `${file} is ${named}`);
   });
 }
 
@@ -133,8 +128,8 @@ function timeWholeRun(name) {
   });
   execFileSync('/usr/bin/time', ['-f', '%M', '-o', 'peak.txt', COMMAND, ...words], {cwd: scratch});
   const megabytes = fs.readFileSync(path.join(scratch, 'peak.txt'), 'utf8') * 1024 / 1e6;
-  conclude(median(times) < START_LIMITS.ms && megabytes < START_LIMITS.megabytes,
-           `${name} on a photo: ${median(times).toFixed(1)} ms from start to exit, in ${megabytes.toFixed(1)} MB`);
+  judge(median(times) < START_LIMITS.ms && megabytes < START_LIMITS.megabytes,
+        `${name} on a photo: ${median(times).toFixed(1)} ms from start to exit, in ${megabytes.toFixed(1)} MB`);
 }
 
 async function main() {
@@ -142,7 +137,7 @@ async function main() {
   if (isChosen('start') && !args['check-only']) ['nsfw-mobilenet_v2', 'nsfw-mobilenet_v2_mid'].forEach(timeWholeRun);
   if (isChosen('languages')) detectLanguages();
   for (const name of allModelNames().filter(isChosen)) {
-    await compare(name).catch((error) => conclude(false, `${name}: ${error.message}`));
+    await compare(name).catch((error) => judge(false, `${name}: ${error.message}`));
   }
 }
 

@@ -9,6 +9,7 @@ const os = require('node:os');
 const path = require('node:path');
 
 const tf = require('..');
+const {judge} = require('./figures.cjs');
 
 const FACTOR = 10;
 /** Larger jobs leave the caches. A quadratic step would give a hundred. */
@@ -105,12 +106,16 @@ function compare(name, size) {
   const costAt = (each) => JSON.parse(execFileSync(process.execPath, [__filename, name, String(each)], {env}));
   const [small, large] = [costAt(size), costAt(FACTOR * size)];
   const [time, memory] = [large.ms / small.ms, large.mb / Math.max(small.mb, LEAST_MB)];
-  const holds = time <= MOST_RATIO && memory <= MOST_RATIO;
   const span = (unit, ratio) => `${small[unit].toFixed(0)} to ${large[unit].toFixed(0)} ${unit} (${ratio.toFixed(1)}x)`;
-  console.log(`${holds ? 'ok  ' : 'FAIL'} ${`${size} ${name}:`.padEnd(40)} ${span('ms', time)}, ${span('mb', memory)}`);
-  if (!holds) process.exitCode = 1;
+  const label = `${size} ${name}:`.padEnd(40);
+  judge(time <= MOST_RATIO && memory <= MOST_RATIO, `${label} ${span('ms', time)}, ${span('mb', memory)}`);
 }
 
 const [pattern = '', size] = process.argv.slice(2);
-if (size) measure(pattern, Number(size));
-else Object.entries(CASES).forEach(([name, [smaller]]) => new RegExp(pattern).test(name) && compare(name, smaller));
+if (size) {
+  measure(pattern, Number(size));
+} else {
+  for (const [name, [smaller]] of Object.entries(CASES)) {
+    if (new RegExp(pattern).test(name)) compare(name, smaller);
+  }
+}

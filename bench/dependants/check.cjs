@@ -9,6 +9,7 @@ const os = require('node:os');
 const path = require('node:path');
 const {parseArgs} = require('node:util');
 
+const {judge} = require('../figures.cjs');
 const {createProject, difference, pack, runJob} = require('./project.cjs');
 
 /** Detectors round boxes to whole pixels between their stages. */
@@ -40,9 +41,7 @@ function checkProject(folder, {name, jobs}, tfjsNode, nodes) {
     for (const style of ['require', 'import']) {
       jobs.forEach((job, i) => {
         const error = difference(runJob(folder, job, style, node), expected[i]);
-        const agrees = error <= TOLERANCE;
-        console.log(`${agrees ? 'ok  ' : 'FAIL'} ${name}, ${node}, ${style}, ${job}: ${error.toExponential(1)}`);
-        if (!agrees) process.exitCode = 1;
+        judge(error <= TOLERANCE, `${name}, ${node}, ${style}, ${job}: ${error.toExponential(1)}`);
       });
     }
   }

@@ -5,6 +5,7 @@ const Module = require('node:module');
 const os = require('node:os');
 const v8 = require('node:v8');
 
+const {median} = require('../figures.cjs');
 const {alternating, modelInput} = require('./inputs.cjs');
 const {loadWasmTfjs, peerFile, requirePeer} = require('./peers.cjs');
 const {SUITES} = require('./workloads.cjs');
@@ -53,7 +54,7 @@ async function medianMilliseconds(step, budget) {
   const samples = [];
   const end = performance.now() + budget;
   while (performance.now() < end || samples.length < 5) samples.push(await sample(repeats));
-  return samples.sort((a, b) => a - b)[Math.floor(samples.length / 2)];
+  return median(samples);
 }
 
 async function main({runtime, suite, name, onnxFile, budget}) {

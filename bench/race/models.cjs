@@ -39,11 +39,16 @@ function readArtifacts(file) {
   return {...json, weightSpecs, weightData: new Uint8Array(Buffer.concat(shards)).buffer};
 }
 
+function openModel(tf, name) {
+  const artifacts = readArtifacts(fileOf(name));
+  const load = artifacts.modelTopology.node ? tf.loadGraphModel : tf.loadLayersModel;
+  return load({load: async () => artifacts});
+}
+
 /** Returns the shape and dtype of the model's main input, and a function that runs it on such a tensor. */
 async function loadModel(tf, name) {
-  const artifacts = readArtifacts(fileOf(name));
-  const nodes = artifacts.modelTopology.node;
-  const model = await (nodes ? tf.loadGraphModel : tf.loadLayersModel)({load: async () => artifacts});
+  const model = await openModel(tf, name);
+  const nodes = model.artifacts?.modelTopology.node;
 
   const main = model.inputs.find((input) => input.name === 'src') ?? model.inputs[0];
   const side = IMAGE_SIDES[name] ?? DEFAULT_IMAGE_SIDE;
@@ -63,4 +68,4 @@ async function loadModel(tf, name) {
   return {input: {shape, dtype: main.dtype}, execute};
 }
 
-module.exports = {allModelNames, fileOf, loadModel, readArtifacts};
+module.exports = {allModelNames, fileOf, loadModel, openModel, readArtifacts};

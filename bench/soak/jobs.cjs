@@ -5,17 +5,14 @@ const fs = require('node:fs');
 const {Worker} = require('node:worker_threads');
 
 const tf = require('../..');
-const {fileOf, readArtifacts} = require('../race/models.cjs');
+const {openModel} = require('../race/models.cjs');
 const {peerFile} = require('../race/peers.cjs');
 
 const between = (least, most) => least + Math.floor(Math.random() * (most - least + 1));
 const pick = (choices) => choices[between(0, choices.length - 1)];
 const photo = () => fs.readFileSync(peerFile('@vladmandic/face-api/demo', `sample${between(1, 6)}.jpg`));
 
-function loadModel(name) {
-  const artifacts = readArtifacts(fileOf(name));
-  return (artifacts.modelTopology.node ? tf.loadGraphModel : tf.loadLayersModel)(tf.io.fromMemory(artifacts));
-}
+const loadModel = (name) => openModel(tf, name);
 
 /** A photo of the given size, which has been through a codec as an upload would have. */
 async function upload(height, width) {

@@ -3,6 +3,7 @@
 const {setTimeout: sleep} = require('node:timers/promises');
 
 const tf = require('../..');
+const {judge, median} = require('../figures.cjs');
 const {JOBS} = require('./jobs.cjs');
 
 const MB = 2 ** 20;
@@ -18,7 +19,6 @@ const IDLE_MS = 10_000;
 const MOST_KEPT_SHARE = 0.35;
 
 const megabytes = (bytes) => `${(bytes / MB).toFixed(0)} MB`;
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function sample(label) {
   globalThis.gc();
@@ -32,11 +32,6 @@ function sample(label) {
     console.log(`${label.padEnd(22)}${parts.join(', ')}, ${numTensors} tensors, ${seconds} CPU s`);
   }
   return {rss, numTensors, bytesInUse, bytesPooled};
-}
-
-function judge(holds, claim) {
-  console.log(`${holds ? 'ok  ' : 'FAIL'} ${claim}`);
-  if (!holds) process.exitCode = 1;
 }
 
 /** Returns the late median. */
