@@ -5,7 +5,7 @@ import {addClass, extendClass, layerOf, Transform} from './base';
 
 type Op = (a: tf.Tensor|tf.TensorLike, b: tf.Tensor|tf.TensorLike) => tf.Tensor;
 
-/** The ops that src/io/keras/connections.cc names. */
+/** The ops that src/io/keras/calls.cc names. */
 const OPS: Record<string, Op> = {
   abs: tf.abs, add: tf.add, div: tf.div, exp: tf.exp, log: tf.log, logicalAnd: tf.logicalAnd,
   logicalOr: tf.logicalOr, maximum: tf.maximum, minimum: tf.minimum, mul: tf.mul, neg: tf.neg,
