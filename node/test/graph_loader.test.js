@@ -57,6 +57,24 @@ test('Assert is checked on every run', async () => {
   assert.throws(() => model.execute(tf.scalar(-7), 'y'), /Assert: .*-7/);
 });
 
+test('an op may give back the tensor that it got', async (t) => {
+  tf.registerOp('Pass', ({inputs: [x]}) => x);
+  t.after(() => tf.deregisterOp('Pass'));
+  for (const [op, ...settings] of [['EnsureShape', 'shape'], ['PlaceholderWithDefault'], ['Pass']]) {
+    const model = await load([
+      {name: 'a', op: 'Neg', input: ['x']},
+      {name: 'b', op, input: ['a', ...settings]},
+      {name: 'c', op: 'Square', input: ['b']},
+      {name: 'd', op: 'Where', input: ['c']},
+    ], {shape: tf.tensor([2], [1], 'int32')});
+    const x = tf.tensor([2, 3]);
+    const before = tf.memory().numTensors;
+    assertClose(model.execute({x}, 'c'), [4, 9]);
+    assertClose((await model.executeAsync({x}, ['b', 'd']))[0], [-2, -3]);
+    assert.equal(tf.memory().numTensors, before + 3);
+  }
+});
+
 test('ops that tfjs-converter lacks', async () => {
   const cases = [
     ['BatchMatMulV3', [[1, 2]], [[3], [4]], [[11]]],

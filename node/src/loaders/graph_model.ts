@@ -3,6 +3,7 @@ import {GraphModel, io, NamedTensorMap} from '@tensorflow/tfjs';
 
 import {replaceMethod} from '../replace';
 import {registerGraphOps} from './graph_ops';
+import {protectPassedTensors} from './passed_tensors';
 
 interface Attribute {
   s?: string|number[];
@@ -115,6 +116,7 @@ function rewriteGraph(graph: GraphDef, weights: NamedTensorMap): GraphDef {
 /** The private step that every way of loading a GraphModel ends in. */
 interface Loadable {
   artifacts: io.ModelArtifacts;
+  executor: object;
   loadWithWeightMap(this: Loadable, artifacts: io.ModelArtifacts, weights: NamedTensorMap): boolean;
 }
 
@@ -125,6 +127,7 @@ export function installGraphLoader(): void {
     return function(artifacts, weights) {
       const modelTopology = rewriteGraph(artifacts.modelTopology as GraphDef, weights);
       const result = load.call(this, {...artifacts, modelTopology}, weights);
+      protectPassedTensors(this.executor);
       // `save` writes these, and what it writes must open in stock TF.js.
       this.artifacts = artifacts;
       return result;
