@@ -92,6 +92,70 @@ test('a part that reads a size from its input follows that size', async () => {
   assert.ok(await isReplayed(model, (call) => [rows(), ints([1 + call % 2, 4])]));
 });
 
+const picked = (g, y) => g.op('GatherNd', [y, g.op('Where', [g.feed(tf.tensor([true, false, true]))])]);
+const rowsAndMask = () => [rows(), tf.tensor([true, false, true])];
+
+const AWKWARD_GRAPHS = {
+  'a node without inputs': (g, x) => picked(g, layers(g, g.op('Neg', [x, `^${g.op('NoOp')}`]))),
+  'a control input to a list of tensors, from outside a part': (g, x) => {
+    const ready = g.op('NoOp', [`^${picked(g, x)}`]);
+    return layers(g, g.op('AddN', [x, x, `^${ready}`]));
+  },
+  'a control input to a list of tensors, from inside a part': (g, x) => {
+    const y = layers(g, x);
+    const some = picked(g, y);
+    return g.op('AddN', [some, some, `^${g.op('NoOp', [`^${y}`])}`]);
+  },
+  'ops that give back their input': (g, x) => {
+    const checked = g.op('EnsureShape', [g.op('Neg', [x]), [3, 4]]);
+    return picked(g, layers(g, g.op('PlaceholderWithDefault', [g.op('Neg', [checked])])));
+  },
+};
+
+for (const [name, build] of Object.entries(AWKWARD_GRAPHS)) {
+  test(`a graph with ${name} is replayed`, async () => {
+    const model = await modelOf((g) => g.op('Identity', [build(g, g.feed(rows()))]));
+    assert.ok(await isReplayed(model, rowsAndMask));
+  });
+}
+
+test('a graph that fills its own hash table is replayed', async () => {
+  const model = await modelOf((g) => {
+    const table = g.op('HashTableV2', [], {key_dtype: 'DT_STRING', value_dtype: 'DT_FLOAT'});
+    const keys = g.constant(tf.tensor(['a', 'b', 'c', 'd']));
+    const filled = g.op('LookupTableImportV2', [table, keys, g.constant(noise([4]))]);
+    const found = g.op('LookupTableFindV2', [table, keys, g.constant(tf.scalar(0)), `^${filled}`]);
+    return g.op('Identity', [layers(g, g.op('Add', [g.feed(rows()), found]))]);
+  });
+  // The first call makes the table, whose tensors last as long as the model.
+  await model.executeAsync(rows());
+  assert.ok(await isReplayed(model, () => [rows()]));
+});
+
+test('Print prints on every call', async (t) => {
+  const model = await modelOf((g) => {
+    const x = g.feed(rows());
+    return picked(g, layers(g, g.op('Print', [g.op('Neg', [x]), g.op('Shape', [x])], {message: 'printed'})));
+  });
+  t.mock.method(console, 'warn', () => {});
+  const log = t.mock.method(console, 'log', () => {});
+  for (let call = 0; call < 4; call++) await model.executeAsync(rowsAndMask());
+  assert.equal(log.mock.calls.filter((call) => call.arguments[0] === 'printed').length, 4);
+});
+
+test('calls that overlap get their own answers, and a failed one harms no other', async () => {
+  const model = await modelOf((g) => layers(g, picked(g, layers(g, g.feed(rows())))));
+  const calls = Array.from({length: 8}, rowsAndMask);
+  const expected = [];
+  await tf.profile(async () => {
+    for (const inputs of calls) expected.push(await model.executeAsync(inputs));
+  });
+  const failure = assert.rejects(model.executeAsync([noise([3, 5]), calls[0][1]]), /matMul/i);
+  const results = await Promise.all(calls.map((inputs) => model.executeAsync(inputs)));
+  await failure;
+  results.forEach((result, i) => assertClose(result, expected[i]));
+});
+
 test('swapped weights, inner outputs and missing inputs behave as they do in TF.js', async () => {
   let inner;
   const model = await modelOf((g) => {

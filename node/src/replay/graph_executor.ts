@@ -12,7 +12,8 @@ export interface GraphNode {
 type Feed = Record<string, Tensor>;
 
 export interface Executor {
-  graph: {nodes: Record<string, GraphNode>};
+  /** `initNodes` have no inputs, and are neither weights nor placeholders. */
+  graph: {nodes: Record<string, GraphNode>, initNodes?: GraphNode[]};
   weightMap: Record<string, Tensor[]>;
   clonedTensorsMap?: object|null;
   _resourceManager?: object;
@@ -46,7 +47,8 @@ export function executorOf(model: Executor, plainNodes: GraphNode[]): Executor {
     for (const input of node.inputs) input.children.push(node);
   }
   const weights = linked.filter(({name}) => Object.hasOwn(model.weightMap, name));
-  const graph = {nodes: Object.fromEntries(byName), weights, inputs: [], outputs: []};
+  const initNodes = (model.graph.initNodes ?? []).flatMap(({name}) => byName.get(name) ?? []);
+  const graph = {nodes: Object.fromEntries(byName), weights, initNodes, inputs: [], outputs: []};
   const executor = new (model.constructor as new (graph: object) => Executor)(graph);
   executor.weightMap = Object.fromEntries(weights.map(({name}) => [name, model.weightMap[name]]));
   executor._resourceManager = model._resourceManager;

@@ -20,7 +20,8 @@ export function allowOpReplay(name: string): void {
   pureOps.add(name);
 }
 
-const runsUserCode = ({category, op}: GraphNode) => category === 'custom' && !pureOps.has(op);
+/** Whether a node may do more than compute from its inputs, and so must run on every call. */
+const hasEffects = ({category, op}: GraphNode) => op === 'Print' || (category === 'custom' && !pureOps.has(op));
 
 /** The weights as they were when the recordings were made. Users can swap them through `model.weights`. */
 class WeightSnapshot {
@@ -39,15 +40,15 @@ class WeightSnapshot {
 
 class GraphReplay {
   readonly cache = new ReplayCache();
-  readonly runsUserCode: boolean;
+  readonly hasEffects: boolean;
   readonly isSynchronous: boolean;
   private weights: WeightSnapshot;
   private readonly stagedGraphs = new Map<string, StagedGraph>();
 
   constructor(private readonly executor: Executor) {
     const nodes = Object.values(executor.graph.nodes);
-    this.runsUserCode = nodes.some(runsUserCode);
-    this.isSynchronous = !this.runsUserCode && !nodes.some(isAsynchronous);
+    this.hasEffects = nodes.some(hasEffects);
+    this.isSynchronous = !this.hasEffects && !nodes.some(isAsynchronous);
     this.weights = new WeightSnapshot(executor.weightMap);
 
     const {executeWithControlFlow} = executor;
@@ -77,7 +78,7 @@ class GraphReplay {
       const [fed, wanted] = [inputs, outputs].map((names) => new Set(names.map(nodeNameOf)));
       const {executor} = this;
       const nodes = essentialNodes(executor);
-      this.stagedGraphs.set(key, new StagedGraph({executor, nodes, fed, outputs: wanted, runsUserCode}));
+      this.stagedGraphs.set(key, new StagedGraph({executor, nodes, fed, outputs: wanted, hasEffects}));
     }
     return this.stagedGraphs.get(key)!;
   }
@@ -110,7 +111,7 @@ const replayingExecute = (execute: GraphModel['execute']) => function(
   const replay = replayOf(this);
   const isList = inputs instanceof Tensor || Array.isArray(inputs);
   const tensors = inputs instanceof Tensor ? [inputs] : Object.values(inputs ?? {});
-  if (!replay || replay.runsUserCode || !tensors.every(isReplayArgument)) return execute.call(this, inputs, outputs);
+  if (!replay || replay.hasEffects || !tensors.every(isReplayArgument)) return execute.call(this, inputs, outputs);
 
   replay.forgetOtherWeights();
   const names = isList ? undefined : Object.keys(inputs ?? {});

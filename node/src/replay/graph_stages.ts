@@ -17,7 +17,7 @@ export interface GraphCall {
   nodes: Record<string, GraphNode>;
   fed: Set<string>;
   outputs: Set<string>;
-  runsUserCode(node: GraphNode): boolean;
+  hasEffects(node: GraphNode): boolean;
 }
 
 export interface Staging {
@@ -47,15 +47,14 @@ export function ancestry(names: Iterable<string>, inputsOf: (name: string) => st
  * A barrier is a node that the asynchronous executor must run itself. Nodes that wait for the same barriers are in the
  * same branch and loop, and no barrier lies between them, so they form a stage.
  */
-export function findStages({executor, nodes, fed, outputs, runsUserCode}: GraphCall): Staging {
-  
+export function findStages({executor, nodes, fed, outputs, hasEffects}: GraphCall): Staging {
   const isWeight = (name: string) => Object.hasOwn(executor.weightMap, name);
   const used = ancestry(outputs, (name) => (fed.has(name) || isWeight(name) ? [] : nodes[name].inputNames));
 
   const startsLoopWork = (node: GraphNode) => isWeight(node.name) && node.inputNames.length > 0;
-  const isMissing = (node: GraphNode) => !isWeight(node.name) && node.inputNames.length === 0;
-  const startsAsBarrier = (node: GraphNode) => isAsynchronous(node) || runsUserCode(node) || outputs.has(node.name) ||
-      RANDOM_OPS.test(node.op) || startsLoopWork(node) || isMissing(node);
+  const hasNoSource = (node: GraphNode) => !isWeight(node.name) && node.inputNames.length === 0;
+  const startsAsBarrier = (node: GraphNode) => isAsynchronous(node) || hasEffects(node) || outputs.has(node.name) ||
+      RANDOM_OPS.test(node.op) || startsLoopWork(node) || hasNoSource(node);
   const barriers = new Set(used.filter((name) => !fed.has(name) && startsAsBarrier(nodes[name])));
   const isCut = (name: string) => fed.has(name) || barriers.has(name);
 

@@ -6,20 +6,30 @@ import {Executor, executorOf, GraphNode, nodeNameOf} from './graph_executor';
 import {ancestry, findStages, GraphCall} from './graph_stages';
 
 const STAGE_OP = 'PentadStage';
-/** No shape or list of axes is longer. */
+/** A tensor this small may be a shape, a list of axes or a ratio. */
 const MAX_SETTING_SIZE = 8;
 
 const isSetting = ({size, dtype}: Tensor) => size <= MAX_SETTING_SIZE && dtype !== 'complex64';
 
+/** An op that takes a list of tensors knows its control inputs by this op, so no other may stand in for it. */
+const isNoOp = ({op}: GraphNode) => op === 'NoOp';
+
+function parameterNode(name: string, source: GraphNode): GraphNode {
+  return {name, op: isNoOp(source) ? source.op : 'Placeholder', category: 'graph', inputNames: []};
+}
+
+type StageNode = GraphNode&{stage: Stage};
+
 class Stage {
   readonly cache = new ReplayCache();
   /** Tensors of the original graph. */
-  readonly inputs: string[];
+  private readonly inputs: string[];
   private readonly outputs: string[] = [];
   private readonly parameters: string[];
   private readonly executor: Executor;
 
-  constructor(readonly name: string, members: GraphNode[], {executor: model, nodes}: GraphCall, constants: Set<string>) {
+  constructor(readonly name: string, members: GraphNode[], call: GraphCall, constants: Set<string>) {
+    const {executor: model, nodes} = call;
     const memberNames = new Set(members.map((node) => node.name));
     const isInside = (tensor: string) => memberNames.has(nodeNameOf(tensor)) || constants.has(nodeNameOf(tensor));
     const inside = ancestry(memberNames, (each) => nodes[each].inputNames.filter(isInside)).map((each) => nodes[each]);
@@ -28,9 +38,13 @@ class Stage {
 
     const parameterFor = new Map(this.inputs.map((tensor, i) => [tensor, this.parameters[i]]));
     this.executor = executorOf(model, [
-      ...this.parameters.map((each) => ({name: each, op: 'Placeholder', category: 'graph', inputNames: []})),
+      ...this.inputs.map((tensor, i) => parameterNode(this.parameters[i], nodes[nodeNameOf(tensor)])),
       ...inside.map((node) => ({...node, inputNames: node.inputNames.map((each) => parameterFor.get(each) ?? each)})),
     ]);
+  }
+
+  toNode(): StageNode {
+    return {name: this.name, op: STAGE_OP, category: 'custom', inputNames: this.inputs, stage: this};
   }
 
   /** The name by which the rest of the graph gets one of the stage's tensors. */
@@ -68,18 +82,19 @@ export class StagedGraph {
     this.stages = stages.map((members, i) => {
       // TensorFlow allows no space in a node's name.
       const stage = new Stage(`stage ${i}`, members, call, constants);
-      for (const {name} of members) stageOf.set(name, stage);
+      for (const member of members) {
+        if (!isNoOp(member)) stageOf.set(member.name, stage);
+      }
       return stage;
     });
 
-    const stageNodes = new Map(this.stages.map((stage) =>
-      [stage.name, {name: stage.name, op: STAGE_OP, category: 'custom', inputNames: stage.inputs, stage}]));
+    const stageNodes = new Map(this.stages.map((stage) => [stage.name, stage.toNode()]));
     const nodeNamed = (name: string): GraphNode => stageNodes.get(name) ?? nodes[name];
-    const inputsOf = (name: string) => (fed.has(name) ? [] : nodeNamed(name).inputNames)
-                                           .map((tensor) => stageOf.get(nodeNameOf(tensor))?.expose(tensor) ?? tensor);
+    const fromStage = (tensor: string) => stageOf.get(nodeNameOf(tensor))?.expose(tensor) ?? tensor;
+    const inputsOf = (name: string) => (fed.has(name) ? [] : nodeNamed(name).inputNames.map(fromStage));
     const used = ancestry(outputs, (name) => (Object.hasOwn(model.weightMap, name) ? [] : inputsOf(name)));
-    this.executor = executorOf(model, [...new Set([...used, ...fed])].map((name) =>
-      ({...nodeNamed(name), inputNames: inputsOf(name)})));
+    const names = [...new Set([...used, ...fed])];
+    this.executor = executorOf(model, names.map((name) => ({...nodeNamed(name), inputNames: inputsOf(name)})));
   }
 
   dispose(): void {
@@ -88,5 +103,5 @@ export class StagedGraph {
 }
 
 export function registerStageOp(): void {
-  registerOp(STAGE_OP, (call) => (call as OpCall&{node: {stage: Stage}}).node.stage.run(call.inputs));
+  registerOp(STAGE_OP, (call) => (call as OpCall&{node: StageNode}).node.stage.run(call.inputs));
 }
