@@ -48,7 +48,11 @@ const registryKeys = new Map<string, string>();
 /** `tf.getKernel`, without building and hashing the registry's key on every call. */
 function findKernel(name: string): tf.KernelConfig|undefined {
   let key = registryKeys.get(name);
-  if (key === undefined) registryKeys.set(name, key = `${BACKEND_NAME}_${name}`);
+  if (key === undefined) {
+    key = `${BACKEND_NAME}_${name}`;
+    // A caller can pass any name.
+    if (KERNEL_REGISTRY.has(key)) registryKeys.set(name, key);
+  }
   return KERNEL_REGISTRY.get(key);
 }
 

@@ -51,14 +51,13 @@ function hasOnlyStockLosses(part: Part): boolean {
   return (part._losses?.length ?? 0) <= regularizers.length;
 }
 
-/** Counts the hooks and losses given to any layer. It is shared, since only one copy of Pentad watches for them. */
-const LAYER_EDITS = Symbol.for('pentad.layerEdits');
-const layerPrototype = layers.Layer.prototype as layers.Layer&{[LAYER_EDITS]?: number};
+/** Counts the hooks and losses given to any layer, so that a model looks for its own only after one has been. */
+let layerEdits = 0;
 
 export function watchLayerEdits(): void {
   for (const name of ['setCallHook', 'clearCallHook', 'addLoss'] as const) {
-    replaceMethod(layerPrototype, name, 'replay', (edit) => function(this: layers.Layer, ...call: never[]) {
-      layerPrototype[LAYER_EDITS] = (layerPrototype[LAYER_EDITS] ?? 0) + 1;
+    replaceMethod(layers.Layer.prototype, name, 'replay', (edit) => function(this: layers.Layer, ...call: never[]) {
+      layerEdits++;
       Reflect.apply(edit, this, call);
     });
   }
@@ -73,20 +72,21 @@ export class Inspection {
   private readonly calls: Array<{part: Part, call: unknown}>;
   private readonly activations: Array<{part: Part, activation?: Part}>;
   private readonly hooksAndLosses: unknown[];
-  private layerEdits = layerPrototype[LAYER_EDITS];
+  private layerEditsSeen = layerEdits;
 
   constructor(model: object) {
     const parts = this.parts = collectParts(model);
     this.isPure = parts.every((part) => isStock(part) && !part.stateful && !part._callHook && hasOnlyStockLosses(part));
     this.calls = parts.filter((part) => 'call' in part).map((part) => ({part, call: part.call}));
-    this.activations = parts.filter((part) => 'activation' in part).map((part) => ({part, activation: part.activation}));
+    const activated = parts.filter((part) => 'activation' in part);
+    this.activations = activated.map((part) => ({part, activation: part.activation}));
     this.hooksAndLosses = hooksAndLossesOf(parts);
   }
 
   isCurrent(): boolean {
-    if (this.layerEdits !== layerPrototype[LAYER_EDITS]) {
+    if (this.layerEditsSeen !== layerEdits) {
       if (hooksAndLossesOf(this.parts).some((value, i) => value !== this.hooksAndLosses[i])) return false;
-      this.layerEdits = layerPrototype[LAYER_EDITS];
+      this.layerEditsSeen = layerEdits;
     }
     return this.calls.every(({part, call}) => part.call === call) &&
         this.activations.every(({part, activation}) => part.activation === activation);
