@@ -106,6 +106,11 @@ const AWKWARD_GRAPHS = {
     const some = picked(g, y);
     return g.op('AddN', [some, some, `^${g.op('NoOp', [`^${y}`])}`]);
   },
+  'a function that gives back its weight': (g, x) => {
+    const branch = (name) => g.func(name, ['DT_FLOAT'], (f) => [f.constant(noise([3, 4]))]);
+    const chosen = g.op('If', [g.constant(tf.scalar(true)), x], {then_branch: branch('a'), else_branch: branch('b')});
+    return picked(g, layers(g, g.op('Add', [x, chosen])));
+  },
   'ops that give back their input': (g, x) => {
     const checked = g.op('EnsureShape', [g.op('Neg', [x]), [3, 4]]);
     return picked(g, layers(g, g.op('PlaceholderWithDefault', [g.op('Neg', [checked])])));
@@ -154,6 +159,21 @@ test('calls that overlap get their own answers, and a failed one harms no other'
   const results = await Promise.all(calls.map((inputs) => model.executeAsync(inputs)));
   await failure;
   results.forEach((result, i) => assertClose(result, expected[i]));
+});
+
+test('a call in which two nodes fail rejects once, and leaks nothing', async () => {
+  const model = await modelOf((g) => {
+    const y = layers(g, g.feed(rows()));
+    const list = g.op('TensorListFromTensor', [y, [4]], {element_dtype: 'DT_FLOAT'});
+    const failsLater = () => g.op('TensorListGetItem', [list, 7, [4]], {element_dtype: 'DT_FLOAT'});
+    return g.op('AddN', [failsLater(), g.op('Reshape', [y, [5], `^${list}`]), failsLater()]);
+  });
+  const x = rows();
+  const before = tf.memory().numTensors;
+  for (let call = 0; call < 3; call++) await assert.rejects(model.executeAsync(x), /element 7|must match/);
+  // An unhandled rejection would fail the test here.
+  await new Promise(setImmediate);
+  assert.equal(tf.memory().numTensors, before);
 });
 
 test('swapped weights, inner outputs and missing inputs behave as they do in TF.js', async () => {

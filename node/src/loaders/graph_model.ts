@@ -1,9 +1,9 @@
 // Rewrites the graph nodes that tfjs-converter refuses or misreads, as a model loads.
 import {GraphModel, io, NamedTensorMap} from '@tensorflow/tfjs';
 
+import {mendExecutors} from '../executor';
 import {replaceMethod} from '../replace';
 import {registerGraphOps} from './graph_ops';
-import {protectPassedTensors} from './passed_tensors';
 
 interface Attribute {
   s?: string|number[];
@@ -127,7 +127,7 @@ export function installGraphLoader(): void {
     return function(artifacts, weights) {
       const modelTopology = rewriteGraph(artifacts.modelTopology as GraphDef, weights);
       const result = load.call(this, {...artifacts, modelTopology}, weights);
-      protectPassedTensors(this.executor);
+      mendExecutors(this.executor);
       // `save` writes these, and what it writes must open in stock TF.js.
       this.artifacts = artifacts;
       return result;

@@ -13,7 +13,7 @@ type Feed = Record<string, Tensor>;
 
 export interface Executor {
   /** `initNodes` have no inputs, and are neither weights nor placeholders. */
-  graph: {nodes: Record<string, GraphNode>, initNodes?: GraphNode[]};
+  graph: {nodes: Record<string, GraphNode>, initNodes?: GraphNode[], functions?: object};
   weightMap: Record<string, Tensor[]>;
   clonedTensorsMap?: object|null;
   _resourceManager?: object;

@@ -95,6 +95,8 @@ export class StagedGraph {
     const used = ancestry(outputs, (name) => (Object.hasOwn(model.weightMap, name) ? [] : inputsOf(name)));
     const names = [...new Set([...used, ...fed])];
     this.executor = executorOf(model, names.map((name) => ({...nodeNamed(name), inputNames: inputsOf(name)})));
+    // A function may give back one of its weights, which an executor frees unless it knows it for one.
+    if (Object.keys(model.graph.functions ?? {}).length > 0) this.executor.weightMap = model.weightMap;
   }
 
   dispose(): void {

@@ -32,15 +32,13 @@ function copyPassedTensors(key: string, node: GraphNode, results: Results, {curr
   results[key] = results[key].map((tensor) => (tensor && !tensor.kept && isPassed(tensor) ? clone(tensor) : tensor));
 }
 
-/** Holds for all executors. It takes one because TF.js does not export their class. */
-export function protectPassedTensors(executor: object): void {
-  const prototype: Executor = Object.getPrototypeOf(executor);
-  replaceMethod(prototype, 'checkTensorForDisposalWithNodeLiveUntilInfo', 'passed', (freeUnused) =>
+export function protectPassedTensors(prototype: object): void {
+  replaceMethod(prototype as Executor, 'checkTensorForDisposalWithNodeLiveUntilInfo', 'passed', (freeUnused) =>
     function(this: Executor, node, results, context, ...rest) {
       copyPassedTensors(node.name, node, results, context);
       freeUnused.call(this, node, results, context, ...rest);
     });
-  replaceMethod(prototype, 'checkTensorForDisposal', 'passed', (freeUnused) =>
+  replaceMethod(prototype as Executor, 'checkTensorForDisposal', 'passed', (freeUnused) =>
     function(this: Executor, key, node, results, context, ...rest) {
       copyPassedTensors(key, node, results, context);
       freeUnused.call(this, key, node, results, context, ...rest);

@@ -1,0 +1,10 @@
+// Mends TF.js's graph executor.
+import {containFailures} from './failures';
+import {protectPassedTensors} from './passed_tensors';
+
+/** Holds for all executors. It takes one because TF.js does not export their class. */
+export function mendExecutors(executor: object): void {
+  const prototype = Object.getPrototypeOf(executor);
+  containFailures(prototype);
+  protectPassedTensors(prototype);
+}
