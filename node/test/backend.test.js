@@ -105,6 +105,16 @@ test('disposed intermediates are fused away', () => {
   y.dispose();
 });
 
+test('large zeros and ones take no memory until they are used', () => {
+  tf.pentad.synchronize();
+  const before = tf.memory().bytesInUse;
+  const [zeros, ones] = [tf.zeros([1000, 1000]), tf.ones([1000, 1000], 'int32')];
+  assert.ok(tf.memory().bytesInUse - before < 1e6);
+  assert.deepEqual(zeros.dataSync(), new Float32Array(1e6));
+  assert.deepEqual(ones.dataSync(), new Int32Array(1e6).fill(1));
+  tf.dispose([zeros, ones]);
+});
+
 test('settings are checked and read back', () => {
   const threads = tf.pentad.threadCount();
   tf.pentad.setThreadCount(3);

@@ -142,12 +142,16 @@ describe('a layers model', () => {
     assert.equal(countKernelCalls(() => model.predict(x)), 0);
   });
 
-  test('follows a changed activation and a call hook', () => {
+  test('follows a changed activation, a call hook and an added loss', () => {
     const model = tf.sequential({layers: [dense()]});
     assert.ok(check(model));
     model.layers[0].activation = tf.layers.dense({units: 1, activation: 'relu'}).activation;
     assert.ok(check(model));
     model.layers[0].setCallHook(() => {});
+    assert.ok(!check(model));
+    model.layers[0].clearCallHook();
+    assert.ok(check(model));
+    model.layers[0].addLoss(() => tf.scalar(1));
     assert.ok(!check(model));
   });
 
