@@ -14,7 +14,7 @@ const MOST_GROWTH = 1.1;
 /** The pool swings with the sizes of the latest requests. The rest does not, so a smaller leak shows there. */
 const MOST_GROWTH_UNPOOLED = 1.05;
 /** The pool gives a block back after at most six idle seconds. */
-const IDLE_MS = 10_000;
+const IDLE_MS = 7000;
 /** What may stay of the memory that the work added: compiled code, cached plans, and gaps in the two heaps. */
 const MOST_KEPT_SHARE = 0.35;
 
@@ -61,9 +61,11 @@ async function main(minutes) {
   if (!(minutes > 0)) throw new Error('usage: scripts/soak [MINUTES]');
   const before = sample('start');
   const samples = await runRounds(minutes);
-  await sleep(IDLE_MS / 2);
-  sample();
-  await sleep(IDLE_MS / 2);
+  // Each collection may free recordings, whose blocks then wait in the pool in their turn.
+  for (let collection = 0; collection < 2; collection++) {
+    globalThis.gc();
+    await sleep(IDLE_MS);
+  }
   const idle = sample('idle');
 
   judge(samples.length >= FEWEST_ROUNDS, `${samples.length} rounds ran, of the ${FEWEST_ROUNDS} needed to judge`);
