@@ -10,7 +10,7 @@ const REPLACED = Symbol.for('pentad.replaced');
 const requireFromTfjs = createRequire(require.resolve('@tensorflow/tfjs'));
 
 /** The exports of the copy of a TF.js package that `@tensorflow/tfjs` itself uses and forwards to. */
-export function tfjsPackage(name: 'core'|'layers'|'converter'): Owner {
+function tfjsPackage(name: 'core'|'layers'|'converter'): Owner {
   return requireFromTfjs(`@tensorflow/tfjs-${name}`);
 }
 

@@ -1,11 +1,10 @@
 // TF.js's own specs, and the cases that they leave out under this backend's name.
 'use strict';
 const assert = require('node:assert/strict');
-const {execFile} = require('node:child_process');
 const {describe, test} = require('node:test');
-const {promisify} = require('node:util');
 
 const tf = require('../..');
+const {run} = require('./support/fixtures');
 const {assertClose, noise} = require('./support/tensors');
 
 const SPEC_COUNT = 4225;
@@ -14,7 +13,7 @@ describe('the specs of tfjs-core', {concurrency: 2}, () => {
   for (const mode of ['auto', 'eager', 'lazy']) {
     test(`all pass with PENTAD_EVAL=${mode}`, async () => {
       const env = {...process.env, PENTAD_EVAL: mode};
-      const {stdout} = await promisify(execFile)(process.execPath, [require.resolve('./support/tfjs_specs')], {env});
+      const {stdout} = await run(process.execPath, [require.resolve('./support/tfjs_specs')], {env});
       assert.deepEqual(JSON.parse(stdout), {backendName: 'tensorflow', passed: SPEC_COUNT, failures: []});
     });
   }

@@ -10,7 +10,7 @@ export type Kwargs = {training?: boolean; mask?: tf.Tensor|null};
 const registry = tf.serialization.SerializationMap.getMap().classNameMap;
 
 /** Builds an initializer, regularizer, constraint or activation from its name or its saved form. */
-export function deserialize<T>(saved: unknown): T|undefined {
+function deserialize<T>(saved: unknown): T|undefined {
   if (saved == null) return undefined;
   const {className, config} = typeof saved === 'string' ? {className: saved, config: {}} : saved as Saved;
   const entry = registry[className] ?? registry[className[0].toUpperCase() + className.slice(1)];
