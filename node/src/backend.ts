@@ -92,12 +92,13 @@ export class PentadBackend extends KernelBackend {
     return true;
   }
 
-  override async time(work: () => void): Promise<BackendTimingInfo> {
+  /** It throws at the call, since TF.js's profiler would leave a rejection unhandled, which ends the process. */
+  override time(work: () => void): Promise<BackendTimingInfo> {
     synchronize();
     const start = performance.now();
     work();
     synchronize();
-    return {kernelMs: performance.now() - start};
+    return Promise.resolve({kernelMs: performance.now() - start});
   }
 
   override floatPrecision(): 32 {

@@ -3,6 +3,7 @@ import {findBackendFactory, registerBackend, setBackend, Variable} from '@tensor
 
 import {BACKEND_NAME, PentadBackend} from './backend';
 import {guardNestedReads} from './heap';
+import {ENGINE} from './internals';
 import {registerKernels} from './kernels';
 import {refuseHugeShapesEarly} from './limits';
 import {speedUpNestedArrays} from './nested';
@@ -22,6 +23,12 @@ function allowSelfAssignment(): void {
   });
 }
 
+/** After a failure TF.js goes on profiling, which would keep a record of every kernel and stop all replay. */
+function endFailedProfiles(): void {
+  replaceMethod(ENGINE, 'profile', 'failure', (profile) => (work) =>
+    profile.call(ENGINE, work).finally(() => ENGINE.state.profiling = false));
+}
+
 export function installBackend(): void {
   // Another copy of Pentad may be here first, and its kernels must keep driving its own handles.
   if (findBackendFactory(BACKEND_NAME) == null) {
@@ -33,6 +40,7 @@ export function installBackend(): void {
     suppressNatively();
   }
   allowSelfAssignment();
+  endFailedProfiles();
   speedUpNestedArrays();
   guardNestedReads();
   refuseHugeShapesEarly();

@@ -46,6 +46,7 @@ export interface EngineInternals {
   runKernelFunc(invocation: KernelInvocation): Tensor|Tensor[];
   makeTensorFromTensorInfo(info: TensorInfo, backend?: KernelBackend): Tensor;
   nextTensorId(): number;
+  profile(work: () => unknown): Promise<unknown>;
 
   startScope(name?: string): void;
   endScope(result?: TensorContainer): void;

@@ -68,6 +68,15 @@ test('bad input throws an error that names the op, and the process carries on', 
   assertClose(tf.add(1, 2), 3);
 });
 
+test('a kernel that fails while it is profiled or timed gives its own error, and ends the profile', async () => {
+  const x = noise([2, 3]);
+  await assert.rejects(tf.profile(() => tf.tile(x, [1e9, 1e9])), /tile: .*limit/);
+  await assert.rejects(tf.time(() => tf.tile(x, [1e9, 1e9])), /tile: .*limit/);
+  // An unhandled rejection would fail the test here.
+  await new Promise(setImmediate);
+  assert.equal(tf.engine().state.profiling, false);
+});
+
 test('an index that is found bad late rejects the read', async () => {
   const indices = tf.matMul(tf.ones([400, 400]), tf.ones([400, 400])).flatten().toInt();
   await assert.rejects(async () => tf.gather(tf.range(0, 10), indices).data(), /gather/i);
