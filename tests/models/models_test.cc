@@ -105,6 +105,49 @@ TEST(Model, TrainingDropsValuesAndLearnsStatistics) {
   expectClose(model.weight("n/moving_variance"), tensor1d({5}));
 }
 
+Model augmentation(const std::string& name, const std::string& settings) {
+  return load(
+      sequenceOf("[null, null, null, 1]",
+                 "{'class_name': 'Random" + name + "', 'config': {'name': 'a', " + settings + "}}", ""),
+      "");
+}
+
+TEST(Model, AugmentsImagesOnlyInTraining) {
+  const struct {
+    std::string name, settings;
+    std::vector<float> expected;
+  } kCases[] = {
+      {"Brightness", "'factor': [0.5, 0.5], 'value_range': [0, 10]", {6, 7, 8, 9, 10, 10, 10, 10, 10}},
+      {"Contrast", "'factor': [0.5, -0.5]", {3, 3.5, 4, 4.5, 5, 5.5, 6, 6.5, 7}},
+      {"Rotation", "'factor': [0.25, 0.25], 'interpolation': 'nearest'", {3, 6, 9, 2, 5, 8, 1, 4, 7}},
+      {"Translation",
+       "'height_factor': [0.34, 0.34], 'width_factor': 0, 'fill_mode': 'constant', 'interpolation': "
+       "'nearest'",
+       {0, 0, 0, 1, 2, 3, 4, 5, 6}},
+      {"Zoom", "'height_factor': [-0.5, -0.5]", {3, 3.5, 4, 4.5, 5, 5.5, 6, 6.5, 7}},
+      {"Height", "'factor': [-0.5, -0.5]", {4, 5, 6}},
+      {"Width", "'factor': [-0.5, -0.5]", {2, 5, 8}},
+  };
+  const Tensor x = reshape(range(1, 10), {1, 3, 3, 1});
+  for (const auto& [name, settings, expected] : kCases) {
+    SCOPED_TRACE(name);
+    const Model model = augmentation(name, settings);
+    expectEqual(model.predict(x), x);
+    expectClose(flatten(model.predictInTraining({x})[0]), tensor(expected));
+  }
+}
+
+TEST(Model, FlipsEachImageByItself) {
+  const Tensor images = tile(reshape(range(1, 5), {1, 2, 2, 1}), {200, 1, 1, 1});
+  const auto firstPixels = [&](const std::string& mode) {
+    const Tensor flipped = augmentation("Flip", "'mode': '" + mode + "'").predictInTraining({images})[0];
+    return unique(flatten(slice(flipped, 0, {-1, 1, 1, 1}))).values.data();
+  };
+  EXPECT_THAT(firstPixels("horizontal"), testing::UnorderedElementsAre(1, 2));
+  EXPECT_THAT(firstPixels("vertical"), testing::UnorderedElementsAre(1, 3));
+  EXPECT_THAT(firstPixels("horizontal_and_vertical"), testing::UnorderedElementsAre(1, 2, 3, 4));
+}
+
 TEST(Model, AStatefulLayerRemembersUntilReset) {
   const Model model = load(
       sequenceOf("[1, null, 1]",

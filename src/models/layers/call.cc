@@ -165,8 +165,9 @@ std::vector<int64_t> Call::perAxis(std::string_view key, int64_t fallback) const
 const LayerClass* findClass(std::string_view name) {
   static const auto kByName = [] {
     std::unordered_map<std::string_view, const LayerClass*> byName;
-    for (const auto family : {attentionClasses(), coreClasses(), mergeClasses(), normalizationClasses(),
-                              pointwiseClasses(), recurrentClasses(), spatialClasses()}) {
+    for (const auto family :
+         {attentionClasses(), augmentationClasses(), coreClasses(), mergeClasses(), normalizationClasses(),
+          pointwiseClasses(), recurrentClasses(), spatialClasses()}) {
       for (const LayerClass& each : family) byName.emplace(each.name, &each);
     }
     return byName;

@@ -85,6 +85,7 @@ struct LayerClass {
 const LayerClass* findClass(std::string_view name);
 
 std::span<const LayerClass> attentionClasses();
+std::span<const LayerClass> augmentationClasses();
 std::span<const LayerClass> coreClasses();
 std::span<const LayerClass> mergeClasses();
 std::span<const LayerClass> normalizationClasses();

@@ -124,10 +124,6 @@ Tensor dropToSeluFloor(const Call& /*c*/, const Tensor& x, double rate) {
   return (where(randomUniform(x.shape()) >= rate, x, kFloor) - kFloor * rate) * scale;
 }
 
-Tensor unchanged(const Call& c) {
-  return c[0];
-}
-
 constexpr LayerClass::Mask kKeeps = LayerClass::KeepsMask;
 
 constexpr LayerClass kClasses[] = {
@@ -148,16 +144,6 @@ constexpr LayerClass kClasses[] = {
     {"SpatialDropout1D", noise<dropChannels>, kKeeps},
     {"SpatialDropout2D", noise<dropChannels>, kKeeps},
     {"SpatialDropout3D", noise<dropChannels>, kKeeps},
-
-    // Augmentations, which Keras applies only in training.
-    {"RandomBrightness", unchanged},
-    {"RandomContrast", unchanged},
-    {"RandomFlip", unchanged},
-    {"RandomHeight", unchanged},
-    {"RandomRotation", unchanged},
-    {"RandomTranslation", unchanged},
-    {"RandomWidth", unchanged},
-    {"RandomZoom", unchanged},
 };
 
 }  // namespace
