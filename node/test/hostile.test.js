@@ -96,3 +96,26 @@ test('a result too large for the heap is an exception', async () => {
   const {stdout} = await run(process.execPath, ['--max-old-space-size=200', '-e', scriptOf(readAll)]);
   assert.equal(stdout.trim(), new Array(6).fill('RangeError').join());
 });
+
+test('a graph that loops or calls itself for ever is stopped before it fills the heap', async () => {
+  const runEndlessly = async (root) => {
+    const pentad = require(root);
+    const {GraphBuilder} = require(`${root}/tests/models/support/graphs`);
+    const {countTo} = require(`${root}/tests/models/support/loops`);
+    const branches = {then_branch: {func: {name: 'self'}}, else_branch: {func: {name: 'self'}}};
+    const callSelf = (g, x) => g.op('If', [g.op('Equal', [x, x]), x], branches);
+    const recursion = (g, x) => {
+      g.func('self', ['DT_FLOAT'], (f, value) => [callSelf(f, value)]);
+      return callSelf(g, x);
+    };
+    const loop = (g, x) => countTo(g, 'loop', 0, 2e9, [x], (_, [value]) => [g.op('Neg', [value])])[0];
+    for (const build of [loop, recursion]) {
+      const g = new GraphBuilder();
+      const artifacts = await g.toArtifacts([g.op('Identity', [build(g, g.feed(pentad.scalar(1)))])]);
+      const model = await pentad.loadGraphModel(pentad.io.fromMemory(artifacts));
+      await model.executeAsync(pentad.scalar(1)).catch(({message}) => console.log(message));
+    }
+  };
+  const {stdout} = await run(process.execPath, ['--max-old-space-size=150', '-e', scriptOf(runEndlessly)]);
+  assert.equal(stdout.match(/^executeAsync: out of memory/gm)?.length, 2, stdout);
+});

@@ -1,4 +1,5 @@
 // Mends TF.js's graph executor.
+import {endEndlessRuns} from './endless_runs';
 import {containFailures} from './failures';
 import {protectPassedTensors} from './passed_tensors';
 
@@ -7,4 +8,5 @@ export function mendExecutors(executor: object): void {
   const prototype = Object.getPrototypeOf(executor);
   containFailures(prototype);
   protectPassedTensors(prototype);
+  endEndlessRuns(prototype);
 }
