@@ -8,6 +8,7 @@ import {registerKernels} from './kernels';
 import {refuseHugeShapesEarly} from './limits';
 import {speedUpNestedArrays} from './nested';
 import {trimOverhead} from './overhead';
+import {refuseEndlessDraws} from './random';
 import {replaceMethod} from './replace';
 import {replayGraphModels} from './replay/graph_model';
 import {replayLayersModels} from './replay/layers_model';
@@ -44,6 +45,7 @@ export function installBackend(): void {
   speedUpNestedArrays();
   guardNestedReads();
   refuseHugeShapesEarly();
+  refuseEndlessDraws();
   completeTape();
   // The backend starts synchronously, so it is active when this returns.
   void setBackend(BACKEND_NAME);

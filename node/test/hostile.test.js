@@ -4,6 +4,7 @@ const assert = require('node:assert/strict');
 const {test} = require('node:test');
 
 const tf = require('../..');
+const {GraphBuilder} = require('../../tests/models/support/graphs');
 const {run, scriptOf} = require('./support/fixtures');
 const {assertClose, ints} = require('./support/tensors');
 
@@ -100,7 +101,7 @@ test('a result too large for the heap is an exception', async () => {
 test('a graph that loops or calls itself for ever is stopped before it fills the heap', async () => {
   const runEndlessly = async (root) => {
     const pentad = require(root);
-    const {GraphBuilder} = require(`${root}/tests/models/support/graphs`);
+    const graphs = require(`${root}/tests/models/support/graphs`);
     const {countTo} = require(`${root}/tests/models/support/loops`);
     const branches = {then_branch: {func: {name: 'self'}}, else_branch: {func: {name: 'self'}}};
     const callSelf = (g, x) => g.op('If', [g.op('Equal', [x, x]), x], branches);
@@ -110,7 +111,7 @@ test('a graph that loops or calls itself for ever is stopped before it fills the
     };
     const loop = (g, x) => countTo(g, 'loop', 0, 2e9, [x], (_, [value]) => [g.op('Neg', [value])])[0];
     for (const build of [loop, recursion]) {
-      const g = new GraphBuilder();
+      const g = new graphs.GraphBuilder();
       const artifacts = await g.toArtifacts([g.op('Identity', [build(g, g.feed(pentad.scalar(1)))])]);
       const model = await pentad.loadGraphModel(pentad.io.fromMemory(artifacts));
       await model.executeAsync(pentad.scalar(1)).catch(({message}) => console.log(message));
@@ -118,4 +119,18 @@ test('a graph that loops or calls itself for ever is stopped before it fills the
   };
   const {stdout} = await run(process.execPath, ['--max-old-space-size=150', '-e', scriptOf(runEndlessly)]);
   assert.equal(stdout.match(/^executeAsync: out of memory/gm)?.length, 2, stdout);
+});
+
+test('a truncated normal with nothing between its bounds is refused, also in a graph', async () => {
+  for (const settings of [[NaN], [Infinity], ['1'], [0, -1], [0, NaN], [0, Infinity]]) {
+    assert.throws(() => tf.truncatedNormal([2], ...settings), /truncatedNormal: (mean|stdDev) must be a finite/);
+  }
+  const drawInGraph = async (stddev) => {
+    const g = new GraphBuilder();
+    const node = g.op('TruncatedNormal', [g.feed(ints([2]))], {dtype: 'DT_FLOAT', stddev: {f: stddev}, seed: 7});
+    const model = await tf.loadGraphModel(tf.io.fromMemory(await g.toArtifacts([node])));
+    return model.execute(ints([2]));
+  };
+  assertClose(await drawInGraph(3), tf.truncatedNormal([2], 0, 3, 'float32', 7));
+  await assert.rejects(drawInGraph(-1), /stdDev must be a finite number, and not negative/);
 });
