@@ -124,6 +124,7 @@ function readStrings(count: number, gaps: number[] = []): Uint8Array[] {
 
 /** Copies the values, since the caller may reuse its array. */
 export function write(values: Values, shape: readonly number[], dtype: DataType): Storage {
+  if (!Array.isArray(shape) && !ArrayBuffer.isView(shape)) throw new Error('tensor: the shape must be a list');
   if (dtype === 'string') return writeStrings(values as Uint8Array[], shape);
   if (!DTYPES.includes(dtype)) throw new Error(`tensor: '${dtype}' is not a dtype`);
   // A list's getters could use the scratch array while it is being filled.

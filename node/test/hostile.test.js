@@ -40,6 +40,7 @@ test('an attribute that is not made of numbers is refused, and one that a kernel
     assertClose(runKernel('Neg', {x}, {axis}), [-1, -1]);
   }
   assertClose(tf.pad(x, [Int32Array.of(1, 0)]), [0, 1, 1]);
+  assert.throws(() => tf.engine().makeTensor([], {length: 1, 0: 0}), /tensor: the shape must be a list/);
   assert.throws(() => tf.tensor(cycle), /tensor: the values are nested past the limit/);
   for (let i = 0; i < 3000; i++) assertClose(runKernel('Tile', {x}, {[`unused${i}`]: 1, reps: 1}), x);
 });
