@@ -8,3 +8,8 @@ if(NOT PENTAD_SIMD_TARGETS MATCHES HWY_EMU128)
 endif()
 # Compare-and-branch dispatch stays fast on virtual machines that restrict the prediction of indirect jumps.
 set_source_files_properties(elementwise/chain.cc PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
+# Highway names a target NEON only with the AES instructions, which no kernel uses. Claiming them makes that the one
+# target, for processors without them too, and spares GCC's implicit constructors a mismatch of targets.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(pentad_cpu PRIVATE -march=armv8-a+crypto)
+endif()
