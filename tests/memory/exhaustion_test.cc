@@ -1,5 +1,5 @@
 // What happens at the limits, and when memory runs out. Each test has a process of its own, with 2 GB of
-// address space.
+// address space unless it says otherwise.
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -10,6 +10,7 @@
 #include <future>
 #include <new>
 
+#include "models/file_contents.h"
 #include "support/reference.h"
 
 namespace {
@@ -41,12 +42,12 @@ constexpr rlim_t kCapBytes = 2'000'000'000;
 /// Within the limit on elements, and past the cap.
 constexpr int64_t kTooMany = 600'000'000;
 
-void underMemoryCap(const std::function<void()>& test) {
+void underMemoryCap(const std::function<void()>& test, rlim_t capBytes = kCapBytes) {
   std::fflush(stdout);
   const pid_t child = fork();
   ASSERT_GE(child, 0);
   if (child == 0) {
-    const rlimit cap{kCapBytes, kCapBytes};
+    const rlimit cap{capBytes, capBytes};
     EXPECT_EQ(setrlimit(RLIMIT_AS, &cap), 0);
     setThreadCount(2);
     EXPECT_NO_THROW(test());
@@ -165,6 +166,18 @@ TEST(OutOfMemory, InATrainingStep) {
     optimizer.minimize([&] { return square(weight); });
     EXPECT_EQ(weight.item(), 1.5);
   });
+}
+
+TEST(OutOfMemory, WhileAModelIsParsed) {
+  const auto test = [] {
+    const std::string node = "{'name': 'y', 'op': 'Neg', 'input': ['x']}";
+    // This takes about 1 GB once parsed.
+    const std::string heavy =
+        graphOf(node, ", 'more': [" + listOf(12, "[" + listOf(1'000'000, "{}") + "]") + "]");
+    expectError([&] { load(heavy); }, "model.json: out of memory");
+    EXPECT_EQ(load(graphOf(node)).predict(scalar(2)).item(), -2);
+  };
+  underMemoryCap(test, 800'000'000);
 }
 
 TEST(OutOfMemory, WithNoRoomForAThread) {

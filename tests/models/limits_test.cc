@@ -18,14 +18,10 @@ class Limits : public testing::Test {
  protected:
   Limits() {
     getrlimit(RLIMIT_DATA, &original_);
-    capMemory(rlim_t{2} << 30);
-  }
-  ~Limits() override { setrlimit(RLIMIT_DATA, &original_); }
-
-  void capMemory(rlim_t bytes) const {
-    const rlimit cap{std::min(bytes, original_.rlim_max), original_.rlim_max};
+    const rlimit cap{std::min(rlim_t{2} << 30, original_.rlim_max), original_.rlim_max};
     if (kCanCapMemory) setrlimit(RLIMIT_DATA, &cap);
   }
+  ~Limits() override { setrlimit(RLIMIT_DATA, &original_); }
 
  private:
   rlimit original_{};
@@ -75,17 +71,6 @@ TEST_F(Limits, LongListsAreRefusedBeforeTheyAreParsed) {
   const std::string tooLong(kMaxJsonBytes + 1, ' ');
   expectError([&] { decodeJsonTensor(tooLong); }, "the limit is 268435456");
   expectError([&] { normalizeLayersModel(tooLong); }, "the limit is 268435456");
-}
-
-TEST_F(Limits, RunningOutOfMemoryIsAnErrorAfterWhichModelsStillLoad) {
-  if (!kCanCapMemory) GTEST_SKIP() << "this build cannot run under a cap on memory";
-  const std::string node = "{'name': 'y', 'op': 'Neg', 'input': ['x']}";
-  // This takes about 1 GB once parsed.
-  const std::string heavy =
-      graphOf(node, ", 'more': [" + listOf(12, "[" + listOf(1'000'000, "{}") + "]") + "]");
-  capMemory(rlim_t{768} << 20);
-  expectError([&] { load(heavy); }, "model.json: out of memory");
-  EXPECT_EQ(load(graphOf(node)).predict(scalar(2)).item(), -2);
 }
 
 }  // namespace
