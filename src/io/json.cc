@@ -46,7 +46,7 @@ JsonDocument::JsonDocument(std::string_view source, std::string_view text) : Jso
   } catch (const Json::exception& error) {
     failToParse(source, error);
   }
-  if (buffer.sgetc() > 0) fail(source, "invalid JSON: more text follows its end");
+  if (buffer.in_avail() > 0) fail(source, "invalid JSON: more text follows its end");
 }
 
 JsonDocument::~JsonDocument() {

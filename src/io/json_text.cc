@@ -20,6 +20,17 @@ size_t endOfString(std::string_view text, size_t quote) {
   }
 }
 
+std::string utf16ToUtf8(std::string_view source, std::string_view text, bool isBigEndian) {
+  std::u16string units;
+  units.reserve(text.size() / 2);
+  for (size_t index = 0; index + 1 < text.size(); index += 2) {
+    const auto first = static_cast<uint8_t>(text[index]);
+    const auto second = static_cast<uint8_t>(text[index + 1]);
+    units.push_back(isBigEndian ? first << 8 | second : second << 8 | first);
+  }
+  return toUtf8(source, units);
+}
+
 }  // namespace
 
 std::string_view jsonAsUtf8(std::string_view source, std::string_view text, std::string& storage) {
@@ -27,16 +38,16 @@ std::string_view jsonAsUtf8(std::string_view source, std::string_view text, std:
     fail(source, "the JSON has {} bytes, and the limit is {}", text.size(), kMaxJsonBytes);
   }
   const bool isBigEndian = text.starts_with("\xfe\xff");
-  if (!isBigEndian && !text.starts_with("\xff\xfe")) return text;
-  std::u16string units;
-  units.reserve(text.size() / 2);
-  for (size_t index = 2; index + 1 < text.size(); index += 2) {
-    const auto first = static_cast<uint8_t>(text[index]);
-    const auto second = static_cast<uint8_t>(text[index + 1]);
-    units.push_back(isBigEndian ? first << 8 | second : second << 8 | first);
+  if (isBigEndian || text.starts_with("\xff\xfe")) {
+    storage = utf16ToUtf8(source, text.substr(2), isBigEndian);
+    text = storage;
   }
-  storage = toUtf8(source, units);
-  return storage;
+  // The parser stops at a zero byte, and would drop what follows it. Zeros at the end are only padding.
+  text = text.substr(0, text.find_last_not_of('\0') + 1);
+  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    fail(source, "invalid JSON: a zero byte at position {}; UTF-16 needs a byte-order mark", zero);
+  }
+  return text;
 }
 
 void checkDocumentLimits(std::string_view source, std::string_view text) {

@@ -13,7 +13,8 @@ inline constexpr int kMaxJsonDepth = 200;
 inline constexpr int64_t kMaxJsonValues = 16'000'000;
 
 /// The text as UTF-8. The UTF-16 with a byte-order mark that Windows's tools save is converted into
-/// `storage`. Throws past kMaxJsonBytes. In both functions, `source` leads any error.
+/// `storage`. Throws past kMaxJsonBytes, and at a zero byte within the text. In both functions, `source`
+/// leads any error.
 std::string_view jsonAsUtf8(std::string_view source, std::string_view text, std::string& storage);
 
 /// Throws past kMaxJsonDepth or kMaxJsonValues, and for a list of more than kMaxModelNodes objects.

@@ -44,6 +44,19 @@ TEST(HostileModels, NestingCannotMultiplyWorkWithoutEnd) {
   expectError([&] { load(doubled(wide, 17)); }, "more than 10000000 values between layers");
 }
 
+TEST(HostileJson, AZeroByteCannotHideWhatFollows) {
+  const std::string zero(1, '\0');
+  const std::string graph = graphOf("{'name': 'y', 'op': 'Neg', 'input': ['x']}");
+  expectError([&] { decodeJsonTensor("1" + zero + "7" + zero); }, "a zero byte at position 1");
+  expectError([&] { decodeJsonTensor("[1]" + zero + "[2]"); }, "a zero byte at position 3");
+  expectError([&] { load(graph + zero + graph); }, "a zero byte");
+  expectError([&] { load(graph + graph); }, "more text follows its end");
+  expectError([&] { decodeJsonTensor(zero); }, "invalid JSON");
+
+  expectEqual(decodeJsonTensor("[1, 2]" + zero + zero), tensor({1, 2}));
+  EXPECT_EQ(load(graph + "\n" + zero).predict(scalar(2)).item(), -2);
+}
+
 TEST(HostileModels, EscapesCannotHideNesting) {
   const std::string deep(300, '[');
   expectError([&] { load(R"(["\\", )" + deep); }, "nested more than 200 deep");
