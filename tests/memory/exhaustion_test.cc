@@ -21,7 +21,8 @@ std::atomic<int64_t> allocationsUntilFailure = -1;
 }  // namespace
 
 void* operator new(size_t bytes) {
-  const bool mustFail = allocationsUntilFailure >= 0 && allocationsUntilFailure-- == 0;
+  bool mustFail = false;
+  if (allocationsUntilFailure >= 0) mustFail = allocationsUntilFailure-- == 0;
   void* const memory = mustFail ? nullptr : std::malloc(bytes);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;

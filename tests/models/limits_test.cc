@@ -9,7 +9,9 @@ namespace {
 
 /// The sanitizers reserve terabytes, so they cannot run under a cap.
 #ifdef __has_feature
-constexpr bool kCanCapMemory = !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer);
+constexpr bool kHasAddressSanitizer = __has_feature(address_sanitizer);
+constexpr bool kHasThreadSanitizer = __has_feature(thread_sanitizer);
+constexpr bool kCanCapMemory = !kHasAddressSanitizer && !kHasThreadSanitizer;
 #else
 constexpr bool kCanCapMemory = true;
 #endif
