@@ -59,11 +59,13 @@ ir::ValueId Batch::addValue(int64_t words) {
 }
 
 ir::ValueId Batch::addInput(const StoragePtr& storage, int64_t offset) {
+  // If every slice counted its whole storage, each would set off a search of all the inputs.
+  const bool isCounted = offset != 0 && !recording_->slicedInputs.insert(storage.get()).second;
   makeRoom(job_.inputs);
   makeRoom(recording_->program.inputs);
   const ir::ValueId value = addValue(storage->words);
   recording_->program.inputs.push_back(value);
-  recording_->inputWordsSinceCheck += storage->words;
+  if (!isCounted) recording_->inputWordsSinceCheck += storage->words;
   job_.inputs.push_back({storage, offset});
   return value;
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "pentad/engine.h"
@@ -80,6 +81,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
     ir::Program program;
     std::vector<std::weak_ptr<Storage>> handles;  ///< For each value that a step writes.
     std::unordered_map<const Storage*, ir::ValueId> wholeInputs;
+    std::unordered_set<const Storage*> slicedInputs;
     int64_t inputWordsSinceCheck = 0;
   };
 

@@ -56,6 +56,20 @@ TEST_F(SchedulingTest, ALoopThatNeverReadsKeepsFlatMemory) {
   EXPECT_EQ(total.item<float>(), 1500);
 }
 
+TEST_F(SchedulingTest, ALoopThatUsesOnlySlicesKeepsFlatMemory) {
+  const std::vector<float> values(kMebibyte / sizeof(float), 1.0f);
+  const int64_t before = memoryUsage().bytesInUse;
+  int64_t peak = 0;
+  Tensor total = scalar(0);
+  for (int step = 0; step < 1500; ++step) {
+    const Tensor frame = tensor(values);
+    total = total + mean(slice(frame, 1000, 100'000)) + mean(slice(frame, 2000, 100'000));
+    peak = std::max(peak, memoryUsage().bytesInUse - before);
+  }
+  EXPECT_LT(peak, 400 * kMebibyte);
+  EXPECT_EQ(total.item<float>(), 3000);
+}
+
 TEST_F(SchedulingTest, DroppingEveryHandleFreesTheMemory) {
   synchronize();
   const int64_t before = memoryUsage().bytesInUse;
