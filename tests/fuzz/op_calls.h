@@ -145,29 +145,37 @@ using Unary = Tensor (*)(X);
 using Binary = Tensor (*)(const TensorLike&, const TensorLike&);
 constexpr DType kFloat = DType::Float32, kInt = DType::Int32, kBool = DType::Bool, kString = DType::String;
 
-// clang-format off
-inline const OpCall kOpCalls[] = {
-    // Elementwise.
-    {kAnyRank, [](A a, X x) {
-      return a.oneOf<Unary>({abs, neg, sign, square, ceil, floor, round, relu, relu6, isNaN, isInf, isFinite, logicalNot,
-                             real, imag, clone, zerosLike, onesLike, flatten})(x); }},
-    {kAnyRank, [](A a, X x) {
-      return a.oneOf<Unary>({reciprocal, sqrt, rsqrt, exp, expm1, log, log1p, sin, cos, tan, asin, acos, atan, sinh, cosh,
-                             tanh, asinh, acosh, atanh, erf, sigmoid, logSigmoid, softplus, elu, selu})(x); }},
+inline const std::vector<OpCall> kElementwiseCalls = {
+    {kAnyRank,
+     [](A a, X x) {
+       return a.oneOf<Unary>({abs, neg, sign, square, ceil, floor, round, relu, relu6, isNaN, isInf, isFinite,
+                              logicalNot, real, imag, clone, zerosLike, onesLike, flatten})(x);
+     }},
+    {kAnyRank,
+     [](A a, X x) {
+       return a.oneOf<Unary>({reciprocal, sqrt, rsqrt,   exp,        expm1,    log,  log1p, sin,   cos,
+                              tan,        asin, acos,    atan,       sinh,     cosh, tanh,  asinh, acosh,
+                              atanh,      erf,  sigmoid, logSigmoid, softplus, elu,  selu})(x);
+     }},
     {kAnyRank, [](A a, X x) { return a.oneOf<Binary>({add, sub, mul, maximum, minimum})(x, a.beside(x)); }},
-    {kAnyRank, [](A a, X x) {
-      return a.oneOf<Binary>({sub, div, divNoNan, floorDiv, mod, pow, squaredDifference, atan2, equal, notEqual, less,
-                              lessEqual, greater, greaterEqual, logicalAnd, logicalOr, logicalXor})(a.beside(x), x); }},
+    {kAnyRank,
+     [](A a, X x) {
+       return a.oneOf<Binary>({sub, div, divNoNan, floorDiv, mod, pow, squaredDifference, atan2, equal,
+                               notEqual, less, lessEqual, greater, greaterEqual, logicalAnd, logicalOr,
+                               logicalXor})(a.beside(x), x);
+     }},
     {kAnyRank, [](A a, X x) { return prelu(x, a.beside(x)); }},
-    {kAnyRank, [](A a, X x) { return a.oneOf<Tensor (*)(X, X)>({bitwiseAnd, eluGrad, complex})(x, a.like(x)); }},
+    {kAnyRank,
+     [](A a, X x) { return a.oneOf<Tensor (*)(X, X)>({bitwiseAnd, eluGrad, complex})(x, a.like(x)); }},
     {kAnyRank, [](A a, X x) { return a.oneOf({step, leakyRelu})(x, a.real()); }},
     {kAnyRank, [](A a, X x) { return clipByValue(x, -a.real(), a.real()); }},
     {kAnyRank, [](A a, X x) { return cast(x, a.anyDType()); }},
     {kAnyRank, [](A a, X x) { return addN({x, a.like(x), x}); }},
     {kAnyRank, [](A a, X x) { return where(a.tensor(x.shape(), kBool, 2), x, a.beside(x)); }},
     {kAnyRank, [](A a, X x) { return movingAverage(x, a.like(x), a.real(), a.tensor({}), a.flag()); }},
+};
 
-    // Creation.
+inline const std::vector<OpCall> kCreationCalls = {
     {kAnyRank, [](A a, X x) { return a.oneOf({zeros, ones})(a.near(x.shape()), a.anyDType()); }},
     {kAnyRank, [](A a, X x) { return fill(a.near(x.shape()), a.real(), a.anyDType()); }},
     {kAnyRank, [](A a, X x) { return tensor(x.data(), a.near(x.shape()), a.anyDType()); }},
@@ -179,15 +187,21 @@ inline const OpCall kOpCalls[] = {
     {1, [](A a, X x) { return onePart(a, meshgrid(x, a.beside(x), a.upTo(GridIndexing::IJ))); }},
     {kAnyRank, throughBuffer},
     {kAnyRank, [](A a, X x) { return scalar(x.toString(a.flag()).empty()); }},
+};
 
-    // Random numbers.
-    {kAnyRank, [](A a, X x) {
-      const auto draw = a.oneOf({randomUniform, randomNormal, truncatedNormal, randomGamma});
-      return draw(a.near(x.shape()), a.real(), a.real(), a.anyDType(), a.flag() ? Seed(a.real()) : Seed(a.text())); }},
+inline const std::vector<OpCall> kRandomCalls = {
+    {kAnyRank,
+     [](A a, X x) {
+       const auto draw = a.oneOf({randomUniform, randomNormal, truncatedNormal, randomGamma});
+       return draw(a.near(x.shape()), a.real(), a.real(), a.anyDType(),
+                   a.flag() ? Seed(a.real()) : Seed(a.text()));
+     }},
     {2, [](A a, X x) { return multinomial(x, a.length(), 1, a.flag()); }},
     {kAnyRank, [](A a, X x) { return dropout(x, a.real() / 2, a.near(x.shape()), 1); }},
+};
 
-    // Shapes, slices and joins.
+/// Shapes, slices and joins.
+inline const std::vector<OpCall> kShapeCalls = {
     {kAnyRank, [](A a, X x) { return reshape(x, a.near({a.number(1, 4), -1, a.number(1, 4)})); }},
     {kAnyRank, [](A a, X x) { return expandDims(x, a.axis(x)); }},
     {kAnyRank, [](A a, X x) { return a.oneOf({squeeze, reverse})(x, a.axes(x)); }},
@@ -196,43 +210,66 @@ inline const OpCall kOpCalls[] = {
     {kAnyRank, [](A a, X x) { return broadcastTo(a.beside(x), a.near(x.shape())); }},
     {1, [](A a, X x) { return broadcastArgs(x, a.like(x)); }, kInt},
     {kAnyRank, [](A a, X x) { return tile(x, a.numbers(x.rank(), 1, 2)); }},
-    {kAnyRank, [](A a, X x) { return slice(x, a.numbers(x.rank(), 0, 1), a.numbers(a.below(x.rank() + 1), -1, 2)); }},
+    {kAnyRank,
+     [](A a, X x) { return slice(x, a.numbers(x.rank(), 0, 1), a.numbers(a.below(x.rank() + 1), -1, 2)); }},
     {kAnyRank, stridedSliceOf},
-    {kAnyRank, [](A a, X x) { return a.oneOf({concat, stack})({x, a.flag() ? a.beside(x) : a.like(x), x}, a.axis(x)); }},
+    {kAnyRank,
+     [](A a, X x) {
+       return a.oneOf({concat, stack})({x, a.flag() ? a.beside(x) : a.like(x), x}, a.axis(x));
+     }},
     {kAnyRank, [](A a, X x) { return onePart(a, split(x, a.number(1, 4), a.axis(x))); }},
     {kAnyRank, [](A a, X x) { return onePart(a, split(x, a.near({a.number(), -1}), a.axis(x))); }},
     {kAnyRank, [](A a, X x) { return onePart(a, unstack(x, a.axis(x))); }},
     {kAnyRank, [](A a, X x) { return pad(x, a.paddings(x.rank()), a.real()); }},
-    {4, [](A a, X x) { return pad(x, {{0, 0}, {a.number(), a.number()}, {a.number(), a.number()}, {0, 0}}); }},
+    {4,
+     [](A a, X x) { return pad(x, {{0, 0}, {a.number(), a.number()}, {a.number(), a.number()}, {0, 0}}); }},
     {kAnyRank, [](A a, X x) { return mirrorPad(x, a.paddings(x.rank()), a.upTo(MirrorMode::Symmetric)); }},
-    {4, [](A a, X x) { return a.oneOf({spaceToBatchND, batchToSpaceND})(x, a.numbers(2, 1, 2), a.paddings(2)); }},
-    {4, [](A a, X x) { return a.oneOf({depthToSpace, spaceToDepth})(x, a.number(2, 3), a.upTo(DataFormat::ChannelsFirst)); }},
+    {4, [](A a,
+           X x) { return a.oneOf({spaceToBatchND, batchToSpaceND})(x, a.numbers(2, 1, 2), a.paddings(2)); }},
+    {4,
+     [](A a, X x) {
+       return a.oneOf({depthToSpace, spaceToDepth})(x, a.number(2, 3), a.upTo(DataFormat::ChannelsFirst));
+     }},
+};
 
-    // Reductions and scans.
-    {kAnyRank, [](A a, X x) {
-      return a.oneOf({sum, prod, mean, max, min, all, any, logSumExp, euclideanNorm})(x, a.axes(x), a.flag()); }},
+/// Reductions and scans.
+inline const std::vector<OpCall> kReductionCalls = {
+    {kAnyRank,
+     [](A a, X x) {
+       return a.oneOf({sum, prod, mean, max, min, all, any, logSumExp, euclideanNorm})(x, a.axes(x),
+                                                                                       a.flag());
+     }},
     {kAnyRank, [](A a, X x) { return either(a, moments(x, a.axes(x), a.flag())); }},
-    {kAnyRank, [](A a, X x) { return norm(x, a.flag() ? NormOrder(a.real()) : NormOrder::Frobenius, a.axes(x), a.flag()); }},
+    {kAnyRank,
+     [](A a, X x) {
+       return norm(x, a.flag() ? NormOrder(a.real()) : NormOrder::Frobenius, a.axes(x), a.flag());
+     }},
     {kAnyRank, [](A a, X x) { return a.oneOf({argMax, argMin, softmax, logSoftmax})(x, a.axis(x)); }},
     {kAnyRank, [](A a, X x) { return a.oneOf({cumsum, cumprod})(x, a.axis(x), a.flag(), a.flag()); }},
+};
 
-    // Indexing, counting and sorting.
+/// Indexing, counting and sorting.
+inline const std::vector<OpCall> kIndexingCalls = {
     {kAnyRank, gatherOf},
     {kAnyRank, [](A a, X x) { return gatherND(x, a.indices({a.length(), a.below(x.rank() + 1)}, 2)); }},
     {kAnyRank, scatterOf},
     {kAnyRank, [](A a, X x) { return unsortedSegmentSum(x, a.indices({lengthOf(x, 0)}, 5), a.number()); }},
     {kAnyRank, [](A a, X x) { return bincount(a.indices(x.shape(), 5), x, a.number()); }},
-    {2, [](A a, X x) { return denseBincount(x, a.flag() ? a.like(x) : Tensor(), a.number(), a.flag()); }, kInt},
+    {2, [](A a, X x) { return denseBincount(x, a.flag() ? a.like(x) : Tensor(), a.number(), a.flag()); },
+     kInt},
     {1, [](A a, X x) { return confusionMatrix(x, a.like(x), a.number()); }, kInt},
     {kAnyRank, [](A a, X x) { return either(a, topk(x, a.length())); }},
     {2, [](A a, X x) { return inTopK(x, a.indices({lengthOf(x, 0)}, 4), a.number()); }},
-    {2, [](A a, X x) { return searchSorted(x, a.tensor({lengthOf(x, 0), a.length()}), a.upTo(Side::Right)); }},
+    {2,
+     [](A a, X x) { return searchSorted(x, a.tensor({lengthOf(x, 0), a.length()}), a.upTo(Side::Right)); }},
     {kAnyRank, [](A a, X x) { return either(a, unique(x, a.axis(x))); }},
     {kAnyRank, [](A, X x) { return where(x); }, kBool},
     {kAnyRank, [](A a, X x) { return booleanMask(x, a.tensor({lengthOf(x, 0)}, kBool, 2), a.axis(x)); }},
     {1, [](A a, X x) { return either(a, setdiff1d(x, a.beside(x))); }},
+};
 
-    // Products and linear algebra.
+/// Products and linear algebra.
+inline const std::vector<OpCall> kAlgebraCalls = {
     {2, [](A a, X x) { return matMul(x, a.tensor({lengthOf(x, -1), a.length()}, x.dtype())); }},
     {3, [](A a, X x) { return matMul(a.beside(x), x, a.flag(), a.flag()); }},
     {1, [](A a, X x) { return a.oneOf({dot, outerProduct})(x, a.beside(x)); }},
@@ -240,80 +277,155 @@ inline const OpCall kOpCalls[] = {
     {3, [](A a, X x) { return linalg::bandPart(x, a.number(-1, 2), a.number(-1, 2)); }},
     {2, [](A, X x) { return linalg::gramSchmidt(x); }},
     {3, [](A a, X x) { return either(a, linalg::qr(x, a.flag())); }},
+};
 
-    // Convolution, pooling and layers.
+/// Convolution, pooling and layers.
+inline const std::vector<OpCall> kLayerCalls = {
     {3, convolution<1, conv1d>, kFloat},
     {4, convolution<2, conv2d>, kFloat},
     {5, convolution<3, conv3d>, kFloat},
     {4, convolution<2, depthwiseConv2d>, kFloat},
     {4, convolutionGrad<2, conv2d, conv2DBackpropInput, conv2DBackpropFilter>, kFloat},
     {5, convolutionGrad<3, conv3d, conv3DBackpropInput, conv3DBackpropFilter>, kFloat},
-    {4, convolutionGrad<2, depthwiseConv2d, depthwiseConv2dNativeBackpropInput, depthwiseConv2dNativeBackpropFilter>, kFloat},
-    {3, [](A a, X x) { return conv1dTranspose(x, a.tensor({a.length(), 2, lengthOf(x, -1)}), a.near({lengthOf(x, 0), a.length(), 2}), a.window(1)); }, kFloat},
-    {4, [](A a, X x) { return separableConv2d(x, filterFor(a, x, 2, {}), a.tensor({1, 1, lengthOf(x, -1), 3}), a.window(2)); }, kFloat},
-    {4, [](A a, X x) {
-      const fused::Epilogue epilogue{a.tensor({1}), a.upTo(fused::Activation::Sigmoid), a.tensor({}), a.single()};
-      return a.oneOf({fused::conv2d, fused::depthwiseConv2d})(x, filterFor(a, x, 2, {}), a.window(2), epilogue); }, kFloat},
+    {4,
+     convolutionGrad<2, depthwiseConv2d, depthwiseConv2dNativeBackpropInput,
+                     depthwiseConv2dNativeBackpropFilter>,
+     kFloat},
+    {3,
+     [](A a, X x) {
+       return conv1dTranspose(x, a.tensor({a.length(), 2, lengthOf(x, -1)}),
+                              a.near({lengthOf(x, 0), a.length(), 2}), a.window(1));
+     },
+     kFloat},
+    {4,
+     [](A a, X x) {
+       return separableConv2d(x, filterFor(a, x, 2, {}), a.tensor({1, 1, lengthOf(x, -1), 3}), a.window(2));
+     },
+     kFloat},
+    {4,
+     [](A a, X x) {
+       const fused::Epilogue epilogue{a.tensor({1}), a.upTo(fused::Activation::Sigmoid), a.tensor({}),
+                                      a.single()};
+       return a.oneOf({fused::conv2d, fused::depthwiseConv2d})(x, filterFor(a, x, 2, {}), a.window(2),
+                                                               epilogue);
+     },
+     kFloat},
     {4, dilation},
     {4, pooling<2, maxPool, maxPoolGrad>},
     {5, pooling<3, maxPool3d, maxPool3dGrad>},
     {4, pooling<2, avgPool, avgPoolGrad>, kFloat},
     {5, pooling<3, avgPool3d, avgPool3dGrad>, kFloat},
     {4, [](A a, X x) { return either(a, maxPoolWithArgmax(x, a.perAxis(2, 1, 4), a.window(2), a.flag())); }},
-    {kAnyRank, [](A a, X x) { return batchNorm(x, a.beside(x), a.beside(x), {a.beside(x), a.beside(x), a.single()}); }},
-    {4, [](A a, X x) { return localResponseNormalization(x, {a.number(), a.single(), a.single(), a.single()}); }},
+    {kAnyRank,
+     [](A a, X x) { return batchNorm(x, a.beside(x), a.beside(x), {a.beside(x), a.beside(x), a.single()}); }},
+    {4, [](A a,
+           X x) { return localResponseNormalization(x, {a.number(), a.single(), a.single(), a.single()}); }},
     {4, [](A a, X x) { return localResponseNormalizationBackprop(x, a.like(x), a.like(x), {a.number()}); }},
     {2, lstmOf},
     {kAnyRank, lossOf},
+};
 
-    // Images.
-    {4, [](A a, X x) { return a.oneOf({image::resizeBilinear, image::resizeNearestNeighbor})(x, a.size(), {a.flag(), a.flag()}); }},
-    {4, [](A a, X x) {
-      const Tensor images = a.tensor({lengthOf(x, 0), a.length(), a.length(), lengthOf(x, -1)});
-      return a.oneOf({image::resizeBilinearGrad, image::resizeNearestNeighborGrad})(x, images, {a.flag(), a.flag()}); }},
-    {4, [](A a, X x) {
-      const int64_t boxes = a.number();
-      return image::cropAndResize(x, a.tensor({boxes, 4}), a.indices({boxes}, lengthOf(x, 0)), a.size(),
-                                  {a.upTo(image::Interpolation::Bilinear), a.single()}); }},
-    {4, [](A a, X x) {
-      return image::transform(x, a.tensor({1, 8}), {a.upTo(image::Interpolation::Bilinear), a.upTo(image::FillMode::Nearest),
-                                                    a.single(), a.size()}); }},
-    {4, [](A a, X x) { return image::rotateWithOffset(x, a.real(), {std::vector(a.below(5), 1.0f), {a.real(), a.real()}}); }},
-    {4, [](A a, X x) { return a.oneOf({image::flipLeftRight, image::grayscaleToRGB, image::rgbToGrayscale})(x); }},
-    {3, [](A a, X x) { return image::threshold(x, {a.upTo(image::ThresholdMethod::Otsu), a.flag(), a.single()}); }},
+inline const std::vector<OpCall> kImageCalls = {
+    {4,
+     [](A a, X x) {
+       return a.oneOf({image::resizeBilinear, image::resizeNearestNeighbor})(x, a.size(),
+                                                                             {a.flag(), a.flag()});
+     }},
+    {4,
+     [](A a, X x) {
+       const Tensor images = a.tensor({lengthOf(x, 0), a.length(), a.length(), lengthOf(x, -1)});
+       return a.oneOf({image::resizeBilinearGrad, image::resizeNearestNeighborGrad})(x, images,
+                                                                                     {a.flag(), a.flag()});
+     }},
+    {4,
+     [](A a, X x) {
+       const int64_t boxes = a.number();
+       return image::cropAndResize(x, a.tensor({boxes, 4}), a.indices({boxes}, lengthOf(x, 0)), a.size(),
+                                   {a.upTo(image::Interpolation::Bilinear), a.single()});
+     }},
+    {4,
+     [](A a, X x) {
+       return image::transform(
+           x, a.tensor({1, 8}),
+           {a.upTo(image::Interpolation::Bilinear), a.upTo(image::FillMode::Nearest), a.single(), a.size()});
+     }},
+    {4,
+     [](A a, X x) {
+       return image::rotateWithOffset(x, a.real(), {std::vector(a.below(5), 1.0f), {a.real(), a.real()}});
+     }},
+    {4, [](A a,
+           X x) { return a.oneOf({image::flipLeftRight, image::grayscaleToRGB, image::rgbToGrayscale})(x); }},
+    {3,
+     [](A a, X x) {
+       return image::threshold(x, {a.upTo(image::ThresholdMethod::Otsu), a.flag(), a.single()});
+     }},
     {1, suppression},
+};
 
-    // Spectra and signals.
+/// Spectra and signals.
+inline const std::vector<OpCall> kSignalCalls = {
     {kAnyRank, [](A a, X x) { return a.oneOf({fft, ifft, irfft})(x); }, DType::Complex64},
     {kAnyRank, [](A a, X x) { return rfft(x, a.length()); }},
     {kAnyRank, [](A a, X x) { return signal::frame(x, a.length(), a.number(1, 4), a.flag(), a.single()); }},
     {1, [](A a, X x) { return signal::stft(x, a.length(), a.number(1, 4), a.length()); }},
     {0, [](A a, X) { return cosineWindow(enclosingPowerOfTwo(a.number()), a.real(), a.real()); }},
+};
 
-    // Sparse, ragged and string.
-    {1, [](A a, X x) { return sparseToDense(a.indices({x.size(), 2}, 2), x, a.shape(2), a.tensor({}, x.dtype())); }},
-    {1, [](A a, X x) {
-      const auto [indices, values, isEmpty, places] =
-          sparse::sparseFillEmptyRows(a.indices({x.size(), 2}, 3), x, a.list(a.shape(2)), a.tensor({}, x.dtype()));
-      return a.oneOf({indices, values, isEmpty, places}); }},
-    {2, [](A a, X x) { return either(a, sparse::sparseReshape(x, a.list(a.numbers(2, 4, 6)), a.list({-1, a.number()}))); }, kInt},
-    {kAnyRank, [](A a, X x) {
-      const auto reduce = a.oneOf({sparse::sparseSegmentSum, sparse::sparseSegmentMean});
-      return reduce(x, a.indices({3}, lengthOf(x, 0)), a.list(a.numbers(3))); }},
-    {kAnyRank, [](A a, X x) {
-      const RaggedGathered rows = raggedGather({a.splits(2, 3), a.splits(3, lengthOf(x, 0))}, x, a.indices(a.shape(a.below(3)), 2));
-      return a.flag() ? onePart(a, rows.outputNestedSplits) : rows.outputDenseValues; }},
+/// Sparse, ragged and string.
+inline const std::vector<OpCall> kSparseCalls = {
+    {1,
+     [](A a, X x) {
+       return sparseToDense(a.indices({x.size(), 2}, 2), x, a.shape(2), a.tensor({}, x.dtype()));
+     }},
+    {1,
+     [](A a, X x) {
+       const auto [indices, values, isEmpty, places] = sparse::sparseFillEmptyRows(
+           a.indices({x.size(), 2}, 3), x, a.list(a.shape(2)), a.tensor({}, x.dtype()));
+       return a.oneOf({indices, values, isEmpty, places});
+     }},
+    {2,
+     [](A a, X x) {
+       return either(a, sparse::sparseReshape(x, a.list(a.numbers(2, 4, 6)), a.list({-1, a.number()})));
+     },
+     kInt},
+    {kAnyRank,
+     [](A a, X x) {
+       const auto reduce = a.oneOf({sparse::sparseSegmentSum, sparse::sparseSegmentMean});
+       return reduce(x, a.indices({3}, lengthOf(x, 0)), a.list(a.numbers(3)));
+     }},
+    {kAnyRank,
+     [](A a, X x) {
+       const RaggedGathered rows =
+           raggedGather({a.splits(2, 3), a.splits(3, lengthOf(x, 0))}, x, a.indices(a.shape(a.below(3)), 2));
+       return a.flag() ? onePart(a, rows.outputNestedSplits) : rows.outputDenseValues;
+     }},
     {1, [](A a, X x) { return either(a, raggedRange(x, a.beside(x), a.beside(x))); }},
     {kAnyRank, raggedToDense},
-    {1, [](A a, X x) {
-      const string::NGramOptions options{a.text(), a.numbers(2, 1, 3), a.text(), a.text(), a.number(-1, 2), a.flag()};
-      return either(a, string::stringNGrams(x, a.splits(2, x.size()), options)); }, kString},
-    {1, [](A a, X x) {
-      const auto [indices, values, shape] = string::stringSplit(x, a.text(), a.flag());
-      return a.oneOf({indices, values, shape}); }, kString},
+    {1,
+     [](A a, X x) {
+       const string::NGramOptions options{a.text(), a.numbers(2, 1, 3), a.text(),
+                                          a.text(), a.number(-1, 2),    a.flag()};
+       return either(a, string::stringNGrams(x, a.splits(2, x.size()), options));
+     },
+     kString},
+    {1,
+     [](A a, X x) {
+       const auto [indices, values, shape] = string::stringSplit(x, a.text(), a.flag());
+       return a.oneOf({indices, values, shape});
+     },
+     kString},
     {kAnyRank, [](A a, X x) { return string::stringToHashBucketFast(x, a.number()); }, kString},
     {kAnyRank, [](A a, X x) { return string::staticRegexReplace(x, a.text(), a.text(), a.flag()); }, kString},
 };
-// clang-format on
+
+inline const std::vector<OpCall> kOpCalls = [] {
+  std::vector<OpCall> all;
+  for (const auto& family :
+       {kElementwiseCalls, kCreationCalls, kRandomCalls, kShapeCalls, kReductionCalls, kIndexingCalls,
+        kAlgebraCalls, kLayerCalls, kImageCalls, kSignalCalls, kSparseCalls}) {
+    all.insert(all.end(), family.begin(), family.end());
+  }
+  return all;
+}();
 
 }  // namespace pentad::fuzz
