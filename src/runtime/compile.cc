@@ -39,7 +39,6 @@ class Replay {
     Batch::Job job = batch.sealedJob();
     if (!job.compiled) return std::nullopt;
     const std::vector<ir::ValueId>& outputs = job.compiled->program->outputs;
-    // Sealing lists the outputs in ascending order.
     std::vector<bool> isReturned(outputs.size());
 
     Replay replay;
@@ -51,6 +50,7 @@ class Replay {
       } else if (storage->value < std::ssize(arguments)) {
         source.index = storage->value;
       } else {
+        // Sealing lists the outputs in ascending order.
         const size_t output =
             std::lower_bound(outputs.begin(), outputs.end(), storage->value) - outputs.begin();
         isReturned[output] = true;

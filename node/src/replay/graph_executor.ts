@@ -27,6 +27,8 @@ const ASYNCHRONOUS = new Set(['control', 'dynamic', 'hash_table']);
 
 export const isAsynchronous = (node: GraphNode): boolean => ASYNCHRONOUS.has(node.category);
 
+export const isWeight = ({weightMap}: Executor, name: string): boolean => Object.hasOwn(weightMap, name);
+
 export const nodeNameOf = (tensorName: string): string => tensorName.split(':')[0];
 
 /** The model's nodes. An input to a weight only matters in a loop, where it starts work, so others are dropped. */
@@ -46,7 +48,7 @@ export function executorOf(model: Executor, plainNodes: GraphNode[]): Executor {
     node.inputs = node.inputNames.map((name) => byName.get(nodeNameOf(name))!);
     for (const input of node.inputs) input.children.push(node);
   }
-  const weights = linked.filter(({name}) => Object.hasOwn(model.weightMap, name));
+  const weights = linked.filter(({name}) => isWeight(model, name));
   const initNodes = (model.graph.initNodes ?? []).flatMap(({name}) => byName.get(name) ?? []);
   const graph = {nodes: Object.fromEntries(byName), weights, initNodes, inputs: [], outputs: []};
   const executor = new (model.constructor as new (graph: object) => Executor)(graph);

@@ -1,6 +1,6 @@
 // Finds the stages of a graph with control flow or dynamic shapes: the parts between such nodes, which run
 // straight through and so can be replayed.
-import {Executor, GraphNode, isAsynchronous, nodeNameOf} from './graph_executor';
+import {Executor, GraphNode, isAsynchronous, isWeight, nodeNameOf} from './graph_executor';
 
 /** Fewer nodes cost less to run than to replay. */
 const MIN_STAGE_NODES = 6;
@@ -48,11 +48,10 @@ export function ancestry(names: Iterable<string>, inputsOf: (name: string) => st
  * same branch and loop, and no barrier lies between them, so they form a stage.
  */
 export function findStages({executor, nodes, fed, outputs, hasEffects}: GraphCall): Staging {
-  const isWeight = (name: string) => Object.hasOwn(executor.weightMap, name);
-  const used = ancestry(outputs, (name) => (fed.has(name) || isWeight(name) ? [] : nodes[name].inputNames));
+  const used = ancestry(outputs, (name) => (fed.has(name) || isWeight(executor, name) ? [] : nodes[name].inputNames));
 
-  const startsLoopWork = (node: GraphNode) => isWeight(node.name) && node.inputNames.length > 0;
-  const hasNoSource = (node: GraphNode) => !isWeight(node.name) && node.inputNames.length === 0;
+  const startsLoopWork = (node: GraphNode) => isWeight(executor, node.name) && node.inputNames.length > 0;
+  const hasNoSource = (node: GraphNode) => !isWeight(executor, node.name) && node.inputNames.length === 0;
   const startsAsBarrier = (node: GraphNode) => isAsynchronous(node) || hasEffects(node) || outputs.has(node.name) ||
       RANDOM_OPS.test(node.op) || startsLoopWork(node) || hasNoSource(node);
   const barriers = new Set(used.filter((name) => !fed.has(name) && startsAsBarrier(nodes[name])));

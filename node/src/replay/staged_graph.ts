@@ -2,7 +2,7 @@
 import {GraphNode as OpCall, registerOp, Tensor, tensor as makeTensor, tidy} from '@tensorflow/tfjs';
 
 import {canReplay, isReplayArgument, ReplayCache} from './cache';
-import {Executor, executorOf, GraphNode, nodeNameOf} from './graph_executor';
+import {Executor, executorOf, GraphNode, isWeight, nodeNameOf} from './graph_executor';
 import {ancestry, findStages, GraphCall} from './graph_stages';
 
 const STAGE_OP = 'PentadStage';
@@ -92,7 +92,7 @@ export class StagedGraph {
     const nodeNamed = (name: string): GraphNode => stageNodes.get(name) ?? nodes[name];
     const fromStage = (tensor: string) => stageOf.get(nodeNameOf(tensor))?.expose(tensor) ?? tensor;
     const inputsOf = (name: string) => (fed.has(name) ? [] : nodeNamed(name).inputNames.map(fromStage));
-    const used = ancestry(outputs, (name) => (Object.hasOwn(model.weightMap, name) ? [] : inputsOf(name)));
+    const used = ancestry(outputs, (name) => (isWeight(model, name) ? [] : inputsOf(name)));
     const names = [...new Set([...used, ...fed])];
     this.executor = executorOf(model, names.map((name) => ({...nodeNamed(name), inputNames: inputsOf(name)})));
     // A function may give back one of its weights, which an executor frees unless it knows it for one.
