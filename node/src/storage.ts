@@ -4,6 +4,7 @@ import type {DataType, TensorInfo, TypedArray} from '@tensorflow/tfjs';
 import {addonAs} from './addon';
 import {checkRoomForStrings} from './heap';
 import {DTYPES, Handle, message, NO_HANDLE, release, Reply, scratch} from './message';
+import {allocateResult} from './result_memory';
 
 export type Values = TypedArray|Uint8Array[];
 
@@ -142,9 +143,7 @@ function readHandle(handle: Handle, {dtype, size, gaps}: Storage): Values {
     addon.read();
     return shared.slice(0, length);
   }
-  // V8 owns this memory and so frees it within a synchronous loop, as it would not an external buffer.
-  const {buffer} = Buffer.allocUnsafeSlow(length * shared.BYTES_PER_ELEMENT);
-  const values = new ARRAY_TYPES[dtype](buffer as ArrayBuffer);
+  const values = new ARRAY_TYPES[dtype](allocateResult(length * shared.BYTES_PER_ELEMENT));
   addon.read(values);
   return values;
 }

@@ -185,3 +185,15 @@ test('a second copy of TF.js computes on Pentad, reads file:// and may reuse the
   }, temporaryFolder(t));
   assert.equal(stdout, 'true tensorflow [ [ 2 ] ]\n');
 });
+
+test('an idle process lets go of the values that it read last', async () => {
+  const {stdout} = await runInProcess(async (root) => {
+    require('node:v8').setFlagsFromString('--expose-gc');
+    const collectGarbage = require('node:vm').runInNewContext('gc');
+    const result = new WeakRef(require(root).ones([100_000]).dataSync().buffer);
+    await require('node:timers/promises').setTimeout(1500);
+    collectGarbage();
+    console.log(result.deref() === undefined);
+  });
+  assert.equal(stdout, 'true\n');
+});
