@@ -42,6 +42,15 @@ test('a model is saved to a new folder, and loaded by any spelling of its addres
   }
 });
 
+test('escapes that are malformed, or would lead to another folder, are part of the name', async (t) => {
+  const root = temporaryFolder(t);
+  for (const name of ['..%2Fproduction', 'a%2fb', '%2E%2E', '.%2e', '%2e', 'model-95%acc', 'a%20b%', 'a%00']) {
+    await denseModel().save(`file://${root}/users/${name}`);
+    assert.ok(fs.existsSync(path.join(root, 'users', name, 'model.json')), name);
+  }
+  assert.deepEqual(fs.readdirSync(root), ['users']);
+});
+
 test('stock TF.js opens a saved model', async (t) => {
   const folder = temporaryFolder(t);
   const model = denseModel();
@@ -142,7 +151,43 @@ test('saves and loads that overlap never see a mix', async (t) => {
   const finished = Promise.all(saves).finally(() => (isSaving = false));
   while (isSaving) await sizeIn(folder);
   await finished;
-  assert.ok(await sizeIn(folder) >= 1000);
+  assert.equal(await sizeIn(folder), 1011);
+});
+
+test('saves land in the order of their calls, by any path and past a failed one', async (t) => {
+  const folder = temporaryFolder(t);
+  const alias = path.join(temporaryFolder(t), 'alias');
+  fs.symlinkSync(folder, alias);
+  const landed = [];
+  const saves = Array.from({length: 12}, (_, i) => {
+    const artifacts = i === 5 ? {modelTopology: new ArrayBuffer(1)} : artifactsOf(1 + i);
+    return tf.io.fileSystem(i % 2 ? folder : alias).save(artifacts).then(() => landed.push(i));
+  });
+  const outcomes = await Promise.allSettled(saves);
+  assert.match(outcomes[5].reason.message, /binary format/);
+  assert.deepEqual(landed, [0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11]);
+  assert.equal(await sizeIn(folder), 12);
+});
+
+test('a save whose weights are slow to read does not replace a later one', async (t) => {
+  const folder = temporaryFolder(t);
+  for (const target of [`file://${folder}`, tf.io.fileSystem(folder)]) {
+    const [older, newer] = [denseModel(), denseModel()];
+    const [kernel] = older.getWeights();
+    t.mock.method(kernel, 'data', () => new Promise(setImmediate).then(() => kernel.dataSync()));
+    await Promise.all([older.save(target), newer.save(target)]);
+    assert.deepEqual(predictionOf(await tf.loadLayersModel(target)), predictionOf(newer));
+  }
+});
+
+test('a save keeps the permissions of the files that it replaces', async (t) => {
+  const folder = temporaryFolder(t);
+  const files = ['weights.bin', 'model.json'].map((name) => path.join(folder, name));
+  const modes = [0o600, 0o666];
+  await tf.io.fileSystem(folder).save(artifactsOf(1));
+  files.forEach((file, i) => fs.chmodSync(file, modes[i]));
+  await tf.io.fileSystem(folder).save(artifactsOf(2));
+  assert.deepEqual(files.map((file) => fs.statSync(file).mode & 0o777), modes);
 });
 
 test('nodeHTTPRequest loads from a server, with the given headers', async (t) => {

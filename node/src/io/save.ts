@@ -1,6 +1,6 @@
 // Writes a model's files so that at every moment the folder holds the whole old model or the whole new one.
 import {randomUUID} from 'node:crypto';
-import {copyFile, FileHandle, link, mkdir, open, readdir, rename, rm, writeFile} from 'node:fs/promises';
+import {copyFile, FileHandle, link, mkdir, open, readdir, rename, rm, stat, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 
@@ -13,6 +13,7 @@ const WEIGHTS_FILE = 'weights.bin';
 const TEMPORARY_PREFIX = 'saving-';
 const TEMPORARY_NAME = new RegExp(`^${TEMPORARY_PREFIX}[0-9a-f-]{36}$`);
 const LOCK_POLL_MS = 10;
+const PERMISSION_BITS = 0o777;
 
 const addon = addonAs<{tryLock(descriptor: number): boolean}>();
 
@@ -33,11 +34,14 @@ class LockedFolder {
     return new LockedFolder(path, handle);
   }
 
-  /** Returns the name of a new file whose contents have reached the disk. */
-  async writeTemporary(contents: string|Uint8Array[]): Promise<string> {
+  /** Returns the name of a new file whose contents have reached the disk, with the permissions that `target` has. */
+  async writeTemporary(target: string, contents: string|Uint8Array[]): Promise<string> {
+    const old = await stat(this.pathOf(target)).catch(() => undefined);
     const name = this.newName();
-    const file = await open(this.pathOf(name), 'wx');
+    const file = await open(this.pathOf(name), 'wx', old && old.mode & PERMISSION_BITS);
     try {
+      // The umask may have cleared some bits. Only root can give a file away, and FAT has no permissions at all.
+      if (old) await Promise.allSettled([file.chmod(old.mode & PERMISSION_BITS), file.chown(old.uid, old.gid)]);
       await writeFile(file, contents);
       await file.sync();
     } finally {
@@ -103,10 +107,10 @@ export async function saveModel(path: string, artifacts: io.ModelArtifacts): Pro
   try {
     // Two files cannot be replaced at once. So model.json first moves to the new weights under a temporary
     // name, which frees weights.bin to be replaced, and then moves back.
-    const weights = await folder.writeTemporary(bytes);
+    const weights = await folder.writeTemporary(WEIGHTS_FILE, bytes);
     const finalWeights = await folder.duplicate(weights);
-    const interimModel = await folder.writeTemporary(modelJson(artifacts, weights));
-    const finalModel = await folder.writeTemporary(modelJson(artifacts, WEIGHTS_FILE));
+    const interimModel = await folder.writeTemporary(MODEL_FILE, modelJson(artifacts, weights));
+    const finalModel = await folder.writeTemporary(MODEL_FILE, modelJson(artifacts, WEIGHTS_FILE));
     await folder.publish(interimModel, MODEL_FILE, weights);
     await folder.publish(finalWeights, WEIGHTS_FILE);
     await folder.publish(finalModel, MODEL_FILE);
