@@ -1,21 +1,11 @@
 // A graph's loop may never end, and TF.js keeps something of each iteration until it does.
 import {HeapWatch} from '../heap';
 import {replaceMethod} from '../replace';
+import {Executor} from './types';
 
 /** Of loop iterations and function calls together, as in the C++ library. */
 const MAX_ITERATIONS = 1_000_000;
 const STEPS_BETWEEN_HEAP_CHECKS = 1024;
-
-interface Context {
-  /** One object for a whole run, with its functions. */
-  tensorArrayMap: object;
-}
-
-interface Executor {
-  /** Called after each node. */
-  checkTensorForDisposal(key: string, node: {op: string}, results: unknown, context: Context, ...rest: unknown[]): void;
-  executeFunctionAsync(inputs: unknown, tensorArrayMap: object, ...rest: unknown[]): Promise<unknown>;
-}
 
 const progress = new WeakMap<object, {steps: number, iterations: number, heap: HeapWatch}>();
 
@@ -28,13 +18,13 @@ function countStep(run: object, isIteration: boolean): void {
   if (++counts.steps % STEPS_BETWEEN_HEAP_CHECKS === 0) counts.heap.check('executeAsync');
 }
 
-export function endEndlessRuns(prototype: object): void {
-  replaceMethod(prototype as Executor, 'checkTensorForDisposal', 'endless', (freeUnused) =>
+export function endEndlessRuns(prototype: Executor): void {
+  replaceMethod(prototype, 'checkTensorForDisposal', 'endless', (freeUnused) =>
     function(this: Executor, key, node, results, context, ...rest) {
       freeUnused.call(this, key, node, results, context, ...rest);
       countStep(context.tensorArrayMap, node.op === 'LoopCond');
     });
-  replaceMethod(prototype as Executor, 'executeFunctionAsync', 'endless', (call) =>
+  replaceMethod(prototype, 'executeFunctionAsync', 'endless', (call) =>
     async function(this: Executor, inputs, tensorArrayMap, ...rest) {
       countStep(tensorArrayMap, true);
       return call.call(this, inputs, tensorArrayMap, ...rest);

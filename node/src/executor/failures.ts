@@ -1,26 +1,7 @@
 // When a node throws, TF.js's executeAsync leaks all that the run has made. It also drops the promises of the nodes
 // that are still running, so that a second failure is an unhandled rejection, which ends the process.
-import {Tensor} from '@tensorflow/tfjs';
-
 import {replaceMethod} from '../replace';
-
-/** The nodes that are ready to run. */
-type Stack = Pick<unknown[], 'length'|'pop'|'push'>;
-type Results = Record<string, Array<Tensor|undefined>>;
-
-interface Context {
-  /** Frees the tensor arrays and lists. */
-  dispose(spared: Set<number>): void;
-}
-
-interface Executor {
-  /** Set if this one runs a function, whose lists are its caller's. */
-  parent?: Executor;
-  /** Runs nodes until none is ready, and returns the promises of the asynchronous ones. */
-  processStack(
-      fed: unknown, stack: Stack, context: Context, results: Results, added: unknown, spared: Set<number>,
-      ...rest: unknown[]): Array<Promise<unknown>>;
-}
+import {Executor, Results, Stack} from './types';
 
 /** A view that looks empty once a node has been taken from it. */
 class OneNode implements Stack {
@@ -63,6 +44,6 @@ const failingCleanly = (processStack: Executor['processStack']): Executor['proce
     return [Promise.all(running).catch(cleanUp)];
   };
 
-export function containFailures(prototype: object): void {
-  replaceMethod(prototype as Executor, 'processStack', 'failures', failingCleanly);
+export function containFailures(prototype: Executor): void {
+  replaceMethod(prototype, 'processStack', 'failures', failingCleanly);
 }

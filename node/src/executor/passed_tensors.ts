@@ -3,27 +3,9 @@
 import {clone, Tensor} from '@tensorflow/tfjs';
 
 import {replaceMethod} from '../replace';
+import {Context, Executor, LinkedNode, Results} from './types';
 
-interface GraphNode {
-  name: string;
-  category: string;
-  inputs: GraphNode[];
-}
-
-/** By node. Inside a loop, the name is followed by a hyphen and the iteration's id. */
-type Results = Record<string, Tensor[]>;
-
-interface Context {
-  currentContextIds: string[];
-}
-
-/** `execute` calls the first after each node, and `executeAsync` the second. */
-interface Executor {
-  checkTensorForDisposalWithNodeLiveUntilInfo(...call: [GraphNode, Results, Context, ...unknown[]]): void;
-  checkTensorForDisposal(...call: [string, GraphNode, Results, Context, ...unknown[]]): void;
-}
-
-function copyPassedTensors(key: string, node: GraphNode, results: Results, {currentContextIds}: Context): void {
+function copyPassedTensors(key: string, node: LinkedNode, results: Results, {currentContextIds}: Context): void {
   // Control flow makes its own copies.
   if (node.category === 'control') return;
   const isPassed = (tensor: Tensor) => node.inputs.some(({name}) =>
@@ -32,13 +14,13 @@ function copyPassedTensors(key: string, node: GraphNode, results: Results, {curr
   results[key] = results[key].map((tensor) => (tensor && !tensor.kept && isPassed(tensor) ? clone(tensor) : tensor));
 }
 
-export function protectPassedTensors(prototype: object): void {
-  replaceMethod(prototype as Executor, 'checkTensorForDisposalWithNodeLiveUntilInfo', 'passed', (freeUnused) =>
+export function protectPassedTensors(prototype: Executor): void {
+  replaceMethod(prototype, 'checkTensorForDisposalWithNodeLiveUntilInfo', 'passed', (freeUnused) =>
     function(this: Executor, node, results, context, ...rest) {
       copyPassedTensors(node.name, node, results, context);
       freeUnused.call(this, node, results, context, ...rest);
     });
-  replaceMethod(prototype as Executor, 'checkTensorForDisposal', 'passed', (freeUnused) =>
+  replaceMethod(prototype, 'checkTensorForDisposal', 'passed', (freeUnused) =>
     function(this: Executor, key, node, results, context, ...rest) {
       copyPassedTensors(key, node, results, context);
       freeUnused.call(this, key, node, results, context, ...rest);

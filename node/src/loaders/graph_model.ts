@@ -2,6 +2,7 @@
 import {GraphModel, io, NamedTensorMap} from '@tensorflow/tfjs';
 
 import {mendExecutors} from '../executor';
+import {Executor} from '../executor/types';
 import {replaceMethod} from '../replace';
 import {registerGraphOps} from './graph_ops';
 
@@ -116,7 +117,7 @@ function rewriteGraph(graph: GraphDef, weights: NamedTensorMap): GraphDef {
 /** The private step that every way of loading a GraphModel ends in. */
 interface Loadable {
   artifacts: io.ModelArtifacts;
-  executor: object;
+  executor: Executor;
   loadWithWeightMap(this: Loadable, artifacts: io.ModelArtifacts, weights: NamedTensorMap): boolean;
 }
 

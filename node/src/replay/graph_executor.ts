@@ -1,26 +1,5 @@
-// The parts of TF.js's graph executor that replay relies on. TF.js exports neither the class nor its types.
-import {Tensor} from '@tensorflow/tfjs';
-
-export interface GraphNode {
-  name: string;
-  op: string;
-  category: string;
-  /** Each names a node, and perhaps one of its outputs after a colon. */
-  inputNames: string[];
-}
-
-type Feed = Record<string, Tensor>;
-
-export interface Executor {
-  /** `initNodes` have no inputs, and are neither weights nor placeholders. */
-  graph: {nodes: Record<string, GraphNode>, initNodes?: GraphNode[], functions?: object};
-  weightMap: Record<string, Tensor[]>;
-  clonedTensorsMap?: object|null;
-  _resourceManager?: object;
-  execute(inputs: Feed, outputs: string[]): Tensor[];
-  /** The core of executeAsync, once its arguments are checked. */
-  executeWithControlFlow(inputs: Feed, context: object, outputs: string[], isFunction: boolean): Promise<object>;
-}
+// Reads the graph of one of TF.js's executors, and makes executors for parts of it.
+import {Executor, GraphNode, LinkedNode} from '../executor/types';
 
 /** The kinds of node that only executeAsync can run. */
 const ASYNCHRONOUS = new Set(['control', 'dynamic', 'hash_table']);
@@ -40,8 +19,7 @@ export function essentialNodes({graph: {nodes}, weightMap}: Executor): Record<st
 
 /** An executor of just these nodes, with the weights of `model`. Inputs from any other node are dropped. */
 export function executorOf(model: Executor, plainNodes: GraphNode[]): Executor {
-  type Linked = GraphNode&{inputs: Linked[], children: Linked[]};
-  const linked: Linked[] = plainNodes.map((node) => ({attrParams: {}, ...node, inputs: [], children: []}));
+  const linked: LinkedNode[] = plainNodes.map((node) => ({attrParams: {}, ...node, inputs: [], children: []}));
   const byName = new Map(linked.map((node) => [node.name, node]));
   for (const node of linked) {
     node.inputNames = node.inputNames.filter((name) => byName.has(nodeNameOf(name)));

@@ -1,10 +1,11 @@
 // Replays GraphModel.execute and executeAsync, and with them predict and predictAsync.
 import {GraphModel, Tensor} from '@tensorflow/tfjs';
 
+import {Executor, GraphNode} from '../executor/types';
 import {ENGINE} from '../internals';
 import {replaceExport, replaceMethod} from '../replace';
 import {canReplay, isReplayArgument, ReplayCache} from './cache';
-import {essentialNodes, Executor, GraphNode, isAsynchronous, nodeNameOf} from './graph_executor';
+import {essentialNodes, isAsynchronous, nodeNameOf} from './graph_executor';
 import {registerStageOp, StagedGraph} from './staged_graph';
 
 type Inputs = Parameters<GraphModel['execute']>[0];

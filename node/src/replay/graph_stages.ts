@@ -1,6 +1,7 @@
 // Finds the stages of a graph with control flow or dynamic shapes: the parts between such nodes, which run
 // straight through and so can be replayed.
-import {Executor, GraphNode, isAsynchronous, isWeight, nodeNameOf} from './graph_executor';
+import {Executor, GraphNode} from '../executor/types';
+import {isAsynchronous, isWeight, nodeNameOf} from './graph_executor';
 
 /** Fewer nodes cost less to run than to replay. */
 const MIN_STAGE_NODES = 6;

@@ -1,8 +1,9 @@
 // A graph in which each stage is one node, which replays. TF.js's executor still runs all that is asynchronous.
 import {GraphNode as OpCall, registerOp, Tensor, tensor as makeTensor, tidy} from '@tensorflow/tfjs';
 
+import {Executor, GraphNode} from '../executor/types';
 import {canReplay, isReplayArgument, ReplayCache} from './cache';
-import {Executor, executorOf, GraphNode, isWeight, nodeNameOf} from './graph_executor';
+import {executorOf, isWeight, nodeNameOf} from './graph_executor';
 import {ancestry, findStages, GraphCall} from './graph_stages';
 
 const STAGE_OP = 'PentadStage';
