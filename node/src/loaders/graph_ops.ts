@@ -2,6 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 
 import {allowOpReplay} from '../replay/graph_model';
+import {FUSED_ACTIVATIONS} from '../tape/fused';
 import {convolveGroups, toChannelsFirst, toChannelsLast} from './channels';
 
 type GraphOp = (node: tf.GraphNode) => tf.Tensor;
@@ -36,13 +37,11 @@ function groupedConv2d({inputs: [x, filter, bias, slopes], attrs}: tf.GraphNode)
   const product = convolveGroups(x as tf.Tensor4D, filter as tf.Tensor4D, (group, share) =>
     tf.conv2d(group, share, [strides[1], strides[2]], pad as never, 'NHWC', [dilations[1], dilations[2]]));
 
-  const steps: Record<string, (y: tf.Tensor) => tf.Tensor> = {
-    biasadd: (y) => y.add(bias), elu: tf.elu, leakyrelu: (y) => tf.leakyRelu(y, slope),
-    prelu: (y) => tf.prelu(y, slopes), relu: tf.relu, relu6: tf.relu6, sigmoid: tf.sigmoid,
-  };
   return fused.reduce<tf.Tensor>((y, step) => {
-    if (!Object.hasOwn(steps, step)) throw new Error(`_FusedConv2D: the fused op '${step}' is not supported`);
-    return steps[step](y);
+    if (step === 'biasadd') return y.add(bias);
+    const activate = FUSED_ACTIVATIONS.get(step);
+    if (!activate) throw new Error(`_FusedConv2D: the fused op '${step}' is not supported`);
+    return activate(y, {slope, slopes});
   }, product);
 }
 

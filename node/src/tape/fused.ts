@@ -15,22 +15,30 @@ interface Epilogue {
   dataFormat?: string;
 }
 
+/** `slope` is leakyrelu's, and `slopes` are prelu's. */
+type Activation = (x: tf.Tensor, settings: {slope?: number, slopes?: tf.Tensor|tf.TensorLike}) => tf.Tensor;
+
+/** What a fused op can end in, in a call or in a graph. */
+export const FUSED_ACTIVATIONS = new Map<string, Activation>([
+  ['linear', (x) => x],
+  ['relu', (x) => tf.relu(x)],
+  ['relu6', (x) => tf.relu6(x)],
+  ['elu', (x) => tf.elu(x)],
+  ['sigmoid', (x) => tf.sigmoid(x)],
+  ['leakyrelu', (x, {slope}) => tf.leakyRelu(x, slope)],
+  ['prelu', (x, {slopes}) => tf.prelu(x, slopes!)],
+]);
+
 function applyEpilogue(product: () => tf.Tensor, epilogue: Epilogue): tf.Tensor {
   const {bias, activation, preluActivationWeights, leakyreluAlpha, dataFormat} = epilogue;
   const alongChannels = (values: tf.Tensor|tf.TensorLike) =>
     (dataFormat === 'NCHW' && tf.clone(values).rank === 1 ? tf.reshape(values, [-1, 1, 1]) : values);
   return tf.tidy(() => {
     const x = bias == null ? product() : tf.add(product(), alongChannels(bias));
-    switch (activation || 'linear') {
-      case 'linear': return x;
-      case 'relu': return tf.relu(x);
-      case 'relu6': return tf.relu6(x);
-      case 'elu': return tf.elu(x);
-      case 'sigmoid': return tf.sigmoid(x);
-      case 'leakyrelu': return tf.leakyRelu(x, leakyreluAlpha);
-      case 'prelu': return tf.prelu(x, alongChannels(preluActivationWeights!));
-      default: throw new Error(`Unknown fused activation ${activation}.`);
-    }
+    const slopes = preluActivationWeights && alongChannels(preluActivationWeights);
+    const activate = FUSED_ACTIVATIONS.get(activation || 'linear');
+    if (!activate) throw new Error(`Unknown fused activation ${activation}.`);
+    return activate(x, {slope: leakyreluAlpha, slopes});
   });
 }
 
