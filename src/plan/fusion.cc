@@ -47,6 +47,33 @@ std::optional<ir::Dims> epilogueDims(const ir::Primitive& primitive) {
   return std::nullopt;
 }
 
+/// What moving a step later costs in memory.
+class Delays {
+ public:
+  Delays(const ir::Program& program, const Usage& usage) : writtenBefore_{0} {
+    for (const ir::Step& step : program.steps) {
+      int64_t written = writtenBefore_.back(), held = 0;
+      for (ir::ValueId output : step.outputs) written += program.sizes[output];
+      for (const ir::Operand& input : step.inputs) {
+        const bool isIntermediate =
+            usage.writer[input.value] != Usage::kNoStep && !usage.isOutput[input.value];
+        if (isIntermediate) held = std::max(held, program.sizes[input.value]);
+      }
+      writtenBefore_.push_back(written);
+      held_.push_back(held);
+    }
+  }
+
+  /// The largest value that stays alive until the step has run.
+  int64_t wordsHeldBy(int step) const { return held_[step]; }
+  int64_t wordsWrittenBetween(int from, int to) const {
+    return writtenBefore_[to] - writtenBefore_[from + 1];
+  }
+
+ private:
+  std::vector<int64_t> writtenBefore_, held_;
+};
+
 /// Steps that become one kernel. It runs in its last member's place, which is sound because a group closes
 /// to new members as soon as an outsider reads from it.
 struct Group {
@@ -55,6 +82,8 @@ struct Group {
   Cuts cuts;
   int inputCount = 0;
   int instructionCount = 0;
+  int64_t wordsHeld = 0;
+  int64_t wordsPassed = 0;         ///< Written by the outsiders that its members have moved past.
   bool readsAlongChannels = true;  ///< Every input's last stride is 0 or 1, as an epilogue needs.
   bool isOpen = true;
 };
@@ -62,7 +91,11 @@ struct Group {
 class Grouper {
  public:
   explicit Grouper(const ir::Program& program)
-      : program_(program), usage_(program), groups_(program.steps.size()), groupOf_(program.steps.size()) {
+      : program_(program),
+        usage_(program),
+        delays_(program, usage_),
+        groups_(program.steps.size()),
+        groupOf_(program.steps.size()) {
     for (size_t index = 0; index < program.steps.size(); ++index) add(static_cast<int>(index));
   }
 
@@ -77,6 +110,7 @@ class Grouper {
     const auto* map = std::get_if<ir::Map>(&step.primitive);
     Group& group = groups_[index];
     groupOf_[index] = index;
+    group.wordsHeld = delays_.wordsHeldBy(index);
     if (map != nullptr) {
       group.maps = {index};
       group.cuts = cutsOf(map->dims);
@@ -106,13 +140,18 @@ class Grouper {
     std::sort(sources.rbegin(), sources.rend());
     for (int source : sources) {
       if (!groups_[source].isOpen) continue;
-      tryMerge(groups_[source], index, static_cast<int>(std::count(sources.begin(), sources.end(), source)));
+      tryMerge(source, index, static_cast<int>(std::count(sources.begin(), sources.end(), source)));
       groups_[source].isOpen = false;
     }
   }
 
-  void tryMerge(const Group& source, int name, int reads) {
+  void tryMerge(int sourceName, int name, int reads) {
+    const Group& source = groups_[sourceName];
+    const int64_t passed = source.wordsPassed + delays_.wordsWrittenBetween(sourceName, name);
+    if (!mayPutOff(source.wordsHeld, source.cuts.back(), passed)) return;
     Group merged = groups_[name];
+    merged.wordsHeld = std::max(merged.wordsHeld, source.wordsHeld);
+    merged.wordsPassed = std::max(merged.wordsPassed, passed);
     if (merged.contraction != Usage::kNoStep && source.contraction != Usage::kNoStep) return;
     const auto cuts = commonCuts(merged.cuts, source.cuts);
     if (!cuts) return;
@@ -138,6 +177,7 @@ class Grouper {
 
   const ir::Program& program_;
   Usage usage_;
+  Delays delays_;
   std::vector<Group> groups_;
   std::vector<int> groupOf_;
 };
@@ -259,7 +299,9 @@ void fuseMaps(ir::Program& program) {
 
 void fuseIntoReductions(ir::Program& program) {
   const Usage usage(program);
-  for (ir::Step& step : program.steps) {
+  const Delays delays(program, usage);
+  for (int index = 0; index < std::ssize(program.steps); ++index) {
+    ir::Step& step = program.steps[index];
     const auto* reduce = std::get_if<ir::Reduce>(&step.primitive);
     if (reduce == nullptr) continue;
     const ir::ValueId input = step.inputs[0].value;
@@ -269,6 +311,8 @@ void fuseIntoReductions(ir::Program& program) {
     const ir::Step& writer = program.steps[usage.writer[input]];
     const auto* map = std::get_if<ir::Map>(&writer.primitive);
     if (map == nullptr || writer.outputs.size() != 1) continue;
+    const int64_t passed = delays.wordsWrittenBetween(usage.writer[input], index);
+    if (!mayPutOff(delays.wordsHeldBy(usage.writer[input]), program.sizes[input], passed)) continue;
     step.fused = *map;
     step.inputs = writer.inputs;
   }

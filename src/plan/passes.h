@@ -20,6 +20,12 @@ struct Usage {
   std::vector<bool> isOutput;
 };
 
+/// Folding and fusion put off the reading of values. That is refused where it would keep large ones alive, in
+/// place of a small result, while as much again is written: memory would grow with each pass of a loop.
+inline bool mayPutOff(int64_t heldWords, int64_t resultWords, int64_t wordsWrittenMeanwhile) {
+  return heldWords <= 4 * resultWords || 2 * wordsWrittenMeanwhile < heldWords;
+}
+
 void removeDeadSteps(ir::Program& program);
 
 /// Makes readers of a strided copy read its source instead, and moves transposes to where they may cancel.

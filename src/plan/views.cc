@@ -51,9 +51,8 @@ ir::Dims movedLast(ir::Dims list, size_t axis) {
 
 class ViewFolder {
  public:
-  explicit ViewFolder(ir::Program& program)
-      : program_(program), views_(program.sizes.size()), isInput_(program.sizes.size()) {
-    for (ir::ValueId input : program.inputs) isInput_[input] = true;
+  explicit ViewFolder(ir::Program& program) : program_(program), values_(program.sizes.size()) {
+    for (ir::ValueId input : program.inputs) values_[input].isInput = true;
   }
 
   void add(ir::Step step) {
@@ -62,10 +61,27 @@ class ViewFolder {
   }
 
  private:
+  struct Value {
+    bool isInput = false;
+    std::optional<View> view;
+    int64_t wordsWrittenBefore = 0;  ///< Its view was made.
+    int64_t wordsViewed = 0;         ///< By all the views of it.
+  };
+
+  /// Null unless the value is a view that the next step may read through.
+  const View* viewOf(ir::ValueId id) const {
+    const Value& value = values_[id];
+    if (!value.view) return nullptr;
+    const ir::ValueId source = value.view->source.value;
+    const int64_t heldWords = values_[source].isInput ? 0 : program_.sizes[source];
+    const int64_t meanwhile = wordsWritten_ - value.wordsWrittenBefore;
+    return mayPutOff(heldWords, values_[source].wordsViewed, meanwhile) ? &*value.view : nullptr;
+  }
+
   void foldInputs(ir::Step& step) const {
     for (size_t input = 0; input < step.inputs.size(); ++input) {
       ir::Operand& operand = step.inputs[input];
-      const std::optional<View>& view = views_[operand.value];
+      const View* view = viewOf(operand.value);
       if (!view) continue;
       if (ir::isContiguous(view->dims, view->strides)) {
         operand = {view->source.value, view->source.offset + operand.offset};
@@ -78,11 +94,15 @@ class ViewFolder {
   }
 
   void append(ir::Step step) {
-    if (auto* map = std::get_if<ir::Map>(&step.primitive)) {
-      ir::mergeAxes(*map);
-      if (map->code.empty() && map->inputs.size() == 1) {
-        views_[step.outputs[0]] = {map->dims, map->inputs[0], step.inputs[0]};
-      }
+    auto* map = std::get_if<ir::Map>(&step.primitive);
+    if (map != nullptr) ir::mergeAxes(*map);
+    if (map != nullptr && map->code.empty() && map->inputs.size() == 1) {
+      Value& value = values_[step.outputs[0]];
+      value.view = {map->dims, map->inputs[0], step.inputs[0]};
+      value.wordsWrittenBefore = wordsWritten_;
+      values_[step.inputs[0].value].wordsViewed += product(map->dims);
+    } else {
+      for (ir::ValueId output : step.outputs) wordsWritten_ += program_.sizes[output];
     }
     program_.steps.push_back(std::move(step));
   }
@@ -91,8 +111,7 @@ class ViewFolder {
   ir::Operand appendNew(ir::Step step, int64_t words) {
     const auto value = static_cast<ir::ValueId>(program_.sizes.size());
     program_.sizes.push_back(words);
-    views_.emplace_back();
-    isInput_.push_back(false);
+    values_.emplace_back();
     step.outputs = {value};
     foldInputs(step);
     append(std::move(step));
@@ -110,7 +129,7 @@ class ViewFolder {
 
   /// How the source of a view is read, when an operand is seen as `dims`.
   std::optional<Composition> readOf(const ir::Operand& operand, const ir::Dims& dims) const {
-    const std::optional<View>& view = views_[operand.value];
+    const View* view = viewOf(operand.value);
     if (!view) return std::nullopt;
     auto read = compose(dims, contiguousStrides(dims), operand.offset, *view);
     return read && read->dims == dims ? read : std::nullopt;
@@ -130,7 +149,7 @@ class ViewFolder {
       if (std::find(strides.begin(), strides.end(), 0) != strides.end()) continue;
       // With no kernel before it to join, the Map does the transpose best itself.
       const std::optional<size_t> own = displacedAxis(map->dims, strides);
-      if (!own || (axis && own != axis) || isInput_[step.inputs[input].value]) return false;
+      if (!own || (axis && own != axis) || values_[step.inputs[input].value].isInput) return false;
       axis = own;
     }
     if (!axis) return false;
@@ -157,8 +176,8 @@ class ViewFolder {
   bool sinkPastConcat(ir::Step& step) {
     constexpr size_t kChannelAxis = 1;
     auto* concat = std::get_if<ir::Concat>(&step.primitive);
-    if (concat == nullptr || !views_[step.inputs[0].value]) return false;
-    const int64_t pixels = views_[step.inputs[0].value]->dims.back();
+    if (concat == nullptr || !viewOf(step.inputs[0].value)) return false;
+    const int64_t pixels = viewOf(step.inputs[0].value)->dims.back();
     std::vector<Composition> reads;
     for (size_t input = 0; input < step.inputs.size(); ++input) {
       if (concat->widths[input] % pixels != 0) return false;
@@ -177,8 +196,8 @@ class ViewFolder {
   }
 
   ir::Program& program_;
-  std::vector<std::optional<View>> views_;  ///< For each value.
-  std::vector<bool> isInput_;
+  std::vector<Value> values_;
+  int64_t wordsWritten_ = 0;  ///< By the steps so far, apart from views.
 };
 
 }  // namespace
