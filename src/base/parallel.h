@@ -27,7 +27,7 @@ int poolSize();
 /// The threads that a parallelFor here could use: one inside another's task.
 int availableThreads();
 
-/// While one exists, workers that have joined in spin between tasks and do not go to sleep.
+/// While one exists, workers that have joined in wait longer for the next task before they sleep.
 class KeepWorkersAwake {
  public:
   KeepWorkersAwake();

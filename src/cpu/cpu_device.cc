@@ -101,8 +101,10 @@ class CpuDevice final : public device::Device {
 
 }  // namespace
 
-std::shared_ptr<device::Device> makeDevice() {
-  return std::make_shared<CpuDevice>();
+device::Device& cpuDevice() {
+  // Never destroyed, since a background thread may still be running a plan at exit.
+  static CpuDevice& instance = *new CpuDevice;
+  return instance;
 }
 
 Kernel prepareStep(const ir::Primitive& primitive, const std::optional<ir::Map>& fused) {

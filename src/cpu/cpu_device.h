@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "cpu/kernel.h"
@@ -8,7 +7,7 @@
 
 namespace pentad::cpu {
 
-std::shared_ptr<device::Device> makeDevice();
+device::Device& cpuDevice();
 
 /// The kernel for any step. It may refer to both arguments.
 Kernel prepareStep(const ir::Primitive& primitive, const std::optional<ir::Map>& fused);

@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/environment.h"
 #include "base/shape.h"
 
 namespace pentad::cpu {
 
 /// The lanes of the widest vector on any target.
 inline constexpr int64_t kMaxLanes = 16;
+
+inline constexpr int64_t kLineWords = kCacheLine / sizeof(Word);
 
 /// Moving this many words takes a few times as long as handing work to another thread.
 inline constexpr int64_t kWordsPerTask = 16384;

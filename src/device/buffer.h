@@ -26,6 +26,7 @@ class Buffer {
   struct Key {
     std::string_view kind;
     std::array<int64_t, 8> parameters{};
+    std::vector<int64_t> furtherParameters;
     bool operator==(const Key&) const = default;
   };
 

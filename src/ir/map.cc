@@ -28,6 +28,13 @@ void mergeAxes(Map& map) {
   for (Strides& strides : map.inputs) strides.resize(kept);
 }
 
+Dims distinctDims(Dims dims, const Strides& strides) {
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (strides[axis] == 0) dims[axis] = 1;
+  }
+  return dims;
+}
+
 bool isContiguous(const Dims& dims, const Strides& strides) {
   int64_t expected = 1;
   for (size_t axis = dims.size(); axis-- > 0;) {

@@ -41,6 +41,9 @@ inline constexpr int kMaxMapInstructions = 48;
 /// Drops axes of length one and merges neighbours that every input walks as one. Leaves at least one axis.
 void mergeAxes(Map& map);
 
+/// The dims of an input's distinct words: those that it repeats along have length one.
+Dims distinctDims(Dims dims, const Strides& strides);
+
 /// Whether the strides visit consecutive words in row-major order.
 bool isContiguous(const Dims& dims, const Strides& strides);
 

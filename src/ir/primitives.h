@@ -215,6 +215,17 @@ using Primitive = std::variant<Map, Iota, Pad, Concat, Reduce, ArgReduce, Scan, 
                                ConvInputGrad, ConvFilterGrad, Pool, PoolGrad, Gather, Scatter, TopK,
                                SearchSorted, Resize, ResizeGrad, Warp, Fft>;
 
+/// Whether the primitive fails if its second input holds an index out of range.
+inline bool checksIndices(const Primitive& primitive) {
+  if (const auto* gather = std::get_if<Gather>(&primitive)) return !gather->indexing.skipsBadIndices;
+  if (const auto* scatter = std::get_if<Scatter>(&primitive)) return !scatter->indexing.skipsBadIndices;
+  return std::holds_alternative<Warp>(primitive);
+}
+
+inline int64_t inputPosition(const WindowAxis& axis, int64_t output, int64_t tap) {
+  return output * axis.stride + tap * axis.dilation - axis.padBefore;
+}
+
 inline int64_t inputPixels(const Window& window) {
   return window[0].input * window[1].input * window[2].input;
 }

@@ -25,10 +25,9 @@ device::Accelerator& openAccelerator(std::string_view setting, std::string_view 
 
 device::Device& openDevice(std::string_view setting, std::string_view name) {
   // Never destroyed, since a background thread may still be running a plan at exit.
-  static const auto& cpuDevice = *new std::shared_ptr(cpu::makeDevice());
   static auto& gpus = *new std::map<device::Accelerator*, runtime::AcceleratedDevice>;
   static std::mutex mutex;
-  if (name.empty() || name == "cpu") return *cpuDevice;
+  if (name.empty() || name == "cpu") return cpu::cpuDevice();
 
   constexpr std::string_view kNamedGpu = "gpu:";
   if (name != "gpu" && !name.starts_with(kNamedGpu)) {
@@ -37,7 +36,7 @@ device::Device& openDevice(std::string_view setting, std::string_view name) {
   device::Accelerator& accelerator =
       openAccelerator(setting, name == "gpu" ? "" : name.substr(kNamedGpu.size()));
   const std::lock_guard lock(mutex);
-  return gpus.try_emplace(&accelerator, accelerator, *cpuDevice).first->second;
+  return gpus.try_emplace(&accelerator, accelerator, cpu::cpuDevice()).first->second;
 }
 
 std::atomic<device::Device*> chosenDevice = nullptr;

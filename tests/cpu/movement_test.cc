@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cpu/map_evaluator.h"
+#include "cpu/elementwise/map_evaluator.h"
 #include "device/memory.h"
 #include "harness.h"
 

@@ -1,5 +1,6 @@
 // Reduce. The order of operations depends on the geometry alone: long extents are summed pairwise, and are
 // shared between threads in slabs of a fixed size.
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -7,9 +8,9 @@
 #include "base/parallel.h"
 #include "cpu/axis/reduce_loops.h"
 #include "cpu/elementwise/block_functions.h"
+#include "cpu/elementwise/map_evaluator.h"
 #include "cpu/elementwise/staged_map.h"
 #include "cpu/kernel.h"
-#include "cpu/map_evaluator.h"
 #include "cpu/movement/plane.h"
 #include "device/memory.h"
 
@@ -126,7 +127,7 @@ class Reduction {
     loops_.downColumns(totals, {1, fold_, inner_, inner_}, results, false);
   }
 
-  void reducePairwise(int64_t position, const Matrices& matrix, Word* results) const {
+  void reducePairwise(int64_t position, const RowBlocks& matrix, Word* results) const {
     const auto [count, rows, columns, stride] = matrix;
     if (rows <= kLeafRows) return reduceLeaf(position, matrix, results, false);
     const int64_t half = roundUp(rows / 2, kRowGroup);
@@ -136,7 +137,7 @@ class Reduction {
     loops_.downColumns(others, {1, 1, columns, columns}, results, true);
   }
 
-  void reduceLeaf(int64_t position, const Matrices& matrix, Word* results, bool continues) const {
+  void reduceLeaf(int64_t position, const RowBlocks& matrix, Word* results, bool continues) const {
     const auto [count, rows, columns, stride] = matrix;
     if (source_.isStored()) {
       return loops_.downColumns(source_.fetch(position, 0, nullptr), matrix, results, continues);
@@ -162,21 +163,40 @@ class Reduction {
   int64_t fold_ = 1;
 };
 
+/// Multiplies the columns that begin at `position` in order, and replaces those `results` that are not
+/// finite.
+void repairStrip(const Source& source, int64_t position, const ir::AxisSplit& axis,
+                 std::span<float> results) {
+  static_assert(kStripColumns <= kWordsInCache);
+  alignas(64) Word buffer[kWordsInCache + kMaxLanes];
+  const int64_t columns = std::ssize(results);
+  double totals[kStripColumns];
+  std::fill_n(totals, columns, 1.0);
+  const int64_t atOnce = columns == axis.inner ? itemsInCache(columns) : 1;
+  for (int64_t row = 0; row < axis.extent; row += atOnce) {
+    const int64_t count = std::min(atOnce, axis.extent - row) * columns;
+    const Word* values = source.fetch(position + row * axis.inner, count, buffer);
+    for (const Word* end = values + count; values < end; values += columns) {
+      for (int64_t column = 0; column < columns; ++column)
+        totals[column] *= std::bit_cast<float>(values[column]);
+    }
+  }
+  for (int64_t column = 0; column < columns; ++column) {
+    if (!std::isfinite(results[column])) results[column] = static_cast<float>(totals[column]);
+  }
+}
+
 /// Out of order, one part of a product can overflow while another is zero. Such products are taken again in
 /// order.
 void repairProducts(const ir::AxisSplit& axis, const Source& source, float* results) {
-  alignas(64) Word buffer[kWordsInCache + kMaxLanes];
-  const int64_t atOnce = itemsInCache(axis.inner);
-  for (int64_t i = 0; i < axis.outer * axis.inner; ++i) {
-    if (std::isfinite(results[i])) continue;
-    const int64_t first = i / axis.inner * axis.extent * axis.inner + i % axis.inner;
-    double total = 1;
-    for (int64_t row = 0; row < axis.extent; row += atOnce) {
-      const int64_t count = (std::min(atOnce, axis.extent - row) - 1) * axis.inner + 1;
-      const Word* values = source.fetch(first + row * axis.inner, count, buffer);
-      for (int64_t at = 0; at < count; at += axis.inner) total *= std::bit_cast<float>(values[at]);
+  const auto isFinite = [](float value) { return std::isfinite(value); };
+  for (int64_t matrix = 0; matrix < axis.outer; ++matrix) {
+    for (int64_t first = 0; first < axis.inner; first += kStripColumns) {
+      const std::span strip(results + matrix * axis.inner + first,
+                            std::min(kStripColumns, axis.inner - first));
+      if (std::all_of(strip.begin(), strip.end(), isFinite)) continue;
+      repairStrip(source, matrix * axis.extent * axis.inner + first, axis, strip);
     }
-    results[i] = static_cast<float>(total);
   }
 }
 

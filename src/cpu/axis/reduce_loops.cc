@@ -1,5 +1,7 @@
 #include "cpu/axis/reduce_loops.h"
 
+#include "cpu/work.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/axis/reduce_loops.cc"
 #include <hwy/foreach_target.h>
@@ -15,7 +17,6 @@ constexpr int64_t kPrefetchWords = 512;
 
 template <int64_t kWords, typename T>
 HWY_INLINE void prefetchWords(const T* values) {
-  constexpr int64_t kLineWords = 16;
 #pragma GCC unroll 8
   for (int64_t i = 0; i < kWords; i += kLineWords) __builtin_prefetch(values + i);
 }
@@ -32,7 +33,7 @@ HWY_INLINE Vector<T> combineTree(const T* values, [[maybe_unused]] int64_t strid
 }
 
 template <typename Monoid>
-void downColumns(const Word* words, const Matrices& matrices, Word* resultWords, bool continues) {
+void downColumns(const Word* words, const RowBlocks& matrices, Word* resultWords, bool continues) {
   using T = typename Monoid::Value;
   constexpr int64_t kGroup = ReduceLoops::kRowGroup;
   const auto [count, rows, columns, stride] = matrices;

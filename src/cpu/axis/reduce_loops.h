@@ -7,7 +7,7 @@
 namespace pentad::cpu {
 
 /// `count` matrices, one after another, whose rows are `stride` apart.
-struct Matrices {
+struct RowBlocks {
   int64_t count, rows, columns, stride;
 };
 
@@ -16,7 +16,7 @@ struct ReduceLoops {
   static constexpr int64_t kRowGroup = 8;
 
   /// -> [count, columns]. If it `continues`, what the results hold is part of the reduction.
-  void (*downColumns)(const Word* values, const Matrices& matrices, Word* results, bool continues);
+  void (*downColumns)(const Word* values, const RowBlocks& matrices, Word* results, bool continues);
   /// [rows, extent] -> [rows].
   void (*alongRows)(const Word* values, int64_t rows, int64_t extent, Word* results);
 };

@@ -23,10 +23,6 @@ Kernel prepareWinogradConv(const ir::ConvShape& shape, const std::optional<ir::M
 /// Winograd's method for the filter's gradient where it is expected to be faster, and otherwise `direct`.
 Kernel orWinogradFilterGrad(const ir::ConvShape& shape, Kernel direct);
 
-inline int64_t inputPosition(const ir::WindowAxis& axis, int64_t output, int64_t tap) {
-  return output * axis.stride + tap * axis.dilation - axis.padBefore;
-}
-
 /// The first output whose `tap` reads at or after `position`.
 inline int64_t firstOutputFrom(const ir::WindowAxis& axis, int64_t tap, int64_t position) {
   return divideRoundingUp(std::max<int64_t>(0, position - inputPosition(axis, 0, tap)), axis.stride);

@@ -1,7 +1,6 @@
 // The input's gradient as ordinary convolutions of dy with the flipped filter: one for each class of input
 // positions that the same taps reach, which with a stride of 1 is all of them.
 #include <algorithm>
-#include <atomic>
 #include <numeric>
 
 #include "base/parallel.h"
@@ -37,8 +36,6 @@ std::vector<AxisPhase> phasesOf(const ir::WindowAxis& axis) {
   }
   return phases;
 }
-
-std::atomic<int64_t> preparedCount = 0;
 
 struct Phase {
   std::array<AxisPhase, 3> axes;
@@ -102,7 +99,16 @@ class InputGrad {
   }
 
   std::shared_ptr<Filters> filtersFor(const Operands& operands) const {
-    return derivedWeights<Filters>(operands, {"flipped filters", {identity_}}, [&] {
+    // The image's size is not in the key, so that all sizes share the filters.
+    const auto& [z, y, x] = shape_.window;
+    device::Buffer::Key key{"flipped filters",
+                            {shape_.inChannels, shape_.outChannels, shape_.groups, z.taps, y.taps, x.taps}};
+    for (const Phase& phase : phases_) {
+      for (const AxisPhase& axis : phase.axes) {
+        key.furtherParameters.insert(key.furtherParameters.end(), {axis.lastTap, axis.tapStep});
+      }
+    }
+    return derivedWeights<Filters>(operands, std::move(key), [&] {
       Filters filters;
       for (const Phase& phase : phases_) filters.push_back(flippedFilter(phase, operands.input(1)));
       return filters;
@@ -138,8 +144,6 @@ class InputGrad {
   ir::ConvShape shape_;
   std::vector<Phase> phases_;
   bool reachesAll_;
-  /// Stands for the whole geometry, which is too long for a key.
-  int64_t identity_ = ++preparedCount;
 };
 
 bool tilesTheInput(const ir::WindowAxis& axis) {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/elementwise/map_evaluator.h"
 #include "cpu/kernel.h"
-#include "cpu/map_evaluator.h"
 
 namespace pentad::cpu {
 

@@ -8,17 +8,9 @@
 namespace pentad::cpu {
 namespace {
 
-/// The batch without its repeats, which are packed only once.
-ir::Dims distinctBatch(const Matrices& matrices) {
-  ir::Dims batch = matrices.batch;
-  for (size_t axis = 0; axis < batch.size(); ++axis) {
-    if (matrices.strides[axis] == 0) batch[axis] = 1;
-  }
-  return batch;
-}
-
 std::shared_ptr<device::Block> pack(const Matrices& matrices, int64_t width, const float* data) {
-  const ir::Dims batch = distinctBatch(matrices);
+  // Repeated matrices are packed only once.
+  const ir::Dims batch = ir::distinctDims(matrices.batch, matrices.strides);
   auto block = std::make_shared<device::Block>(product(batch) * matrices.rows * matrices.columns);
   float* target = block->data<float>();
   const auto packPanels = [&](int64_t firstColumn, int64_t count, int64_t columns) {

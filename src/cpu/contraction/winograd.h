@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/contraction/winograd_tiling.h"
+#include "cpu/work.h"
 
 namespace pentad::cpu {
 
@@ -32,7 +33,6 @@ class FilterTransform {
 
 /// Room for `words` at each point. An odd number of cache lines spreads the points over the cache's sets.
 inline int64_t pointStrideFor(int64_t words) {
-  constexpr int64_t kLineWords = 16;
   return (divideRoundingUp(words, kLineWords) | 1) * kLineWords;
 }
 

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "cpu/elementwise/map_evaluator.h"
 #include "cpu/elementwise/staged_map.h"
 #include "cpu/kernel.h"
-#include "cpu/map_evaluator.h"
 #include "cpu/movement/plane.h"
 #include "cpu/movement/strided_view.h"
 #include "cpu/work.h"

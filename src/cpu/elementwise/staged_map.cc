@@ -9,16 +9,8 @@
 namespace pentad::cpu {
 namespace {
 
-/// The dims of an input's distinct words: those that it repeats along have length one.
-ir::Dims distinctDims(ir::Dims dims, const ir::Strides& strides) {
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (strides[axis] == 0) dims[axis] = 1;
-  }
-  return dims;
-}
-
 bool isTransposed(const ir::Dims& dims, const ir::Strides& strides) {
-  return std::abs(strides.back()) > 1 && StridedView(distinctDims(dims, strides), strides).isTransposed();
+  return std::abs(strides.back()) > 1 && StridedView(ir::distinctDims(dims, strides), strides).isTransposed();
 }
 
 }  // namespace
@@ -34,7 +26,7 @@ StagedMap::StagedMap(ir::Map map, std::span<const Word* const> inputs)
   for (size_t input = 0; input < map_.inputs.size(); ++input) {
     ir::Strides& strides = map_.inputs[input];
     if (!isTransposed(map_.dims, strides)) continue;
-    const ir::Dims dims = distinctDims(map_.dims, strides);
+    const ir::Dims dims = ir::distinctDims(map_.dims, strides);
     Word* copy = copies_.emplace_back(product(dims)).data();
     StridedView(dims, strides).copyAll(inputs[input], copy);
     inputs_[input] = copy;

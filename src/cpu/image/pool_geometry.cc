@@ -13,7 +13,7 @@ struct TapRun {
 };
 
 TapRun tapsInside(const ir::WindowAxis& axis, int64_t output) {
-  const int64_t start = output * axis.stride - axis.padBefore;
+  const int64_t start = inputPosition(axis, output, 0);
   if (start >= 0 && start + (axis.taps - 1) * axis.dilation < axis.input) return {start, axis.taps};
   const int64_t firstTap = start < 0 ? divideRoundingUp(-start, axis.dilation) : 0;
   const int64_t endTap =

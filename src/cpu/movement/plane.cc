@@ -189,7 +189,7 @@ void transpose(const Word* source, const Plane& plane, Word* target) {
 }
 #endif
 
-void copyStrided(const Word* source, const Plane& plane, Word* target) {
+void copyScatteredColumns(const Word* source, const Plane& plane, Word* target) {
   const auto [rows, columns, rowStride, columnStride, targetRowStride] = plane;
   const bool isInterleaved = columnStride >= 2 && columnStride <= 4 && columns >= kLanes;
   if (rowStride == 1 && rows > 1) {
@@ -218,7 +218,7 @@ void copyAnyPlane(const Word* source, const Plane& whole, Word* target) {
   if (plane.columnStride == 1 || plane.columns == 1) return copyRows<1>(source, plane, target);
   if (plane.columnStride == 0) return copyRows<0>(source, plane, target);
   if (plane.columnStride == -1) return copyRows<-1>(source, plane, target);
-  copyStrided(source, plane, target);
+  copyScatteredColumns(source, plane, target);
 }
 
 template <int64_t kWidth>

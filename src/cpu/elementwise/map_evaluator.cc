@@ -1,4 +1,4 @@
-#include "cpu/map_evaluator.h"
+#include "cpu/elementwise/map_evaluator.h"
 
 #include <algorithm>
 #include <numeric>
