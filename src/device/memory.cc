@@ -34,9 +34,21 @@ std::atomic<int64_t> usedBytes = 0;
   fail("out of memory", "cannot allocate {} bytes, with {} in use", bytes, usedBytes.load());
 }
 
+int64_t limitBytes() {
+  static const int64_t limit = memoryLimit();
+  return limit;
+}
+
+/// Past the limit, the system would promise memory, and end the process when it is used.
+void checkRoomFor(size_t bytes) {
+  if (usedBytes.load(std::memory_order_relaxed) + static_cast<int64_t>(bytes) > limitBytes())
+    failToAllocate(bytes);
+}
+
 /// aligned_alloc skips malloc's per-thread cache, so this aligns by hand and keeps the gap in the byte
 /// before.
 void* allocateSmall(size_t bytes) {
+  checkRoomFor(bytes);
   auto* start = static_cast<uint8_t*>(std::malloc(bytes + kCacheLine));
   if (start == nullptr) failToAllocate(bytes);
   const size_t gap = kCacheLine - reinterpret_cast<uintptr_t>(start) % kCacheLine;
@@ -86,12 +98,11 @@ class PagePool {
       pooledBytes_ -= static_cast<int64_t>(bytes);
       return memory;
     }
+    checkRoomFor(bytes);
     const int64_t needed = usedBytes + static_cast<int64_t>(bytes);
-    // The system would promise this memory, and end the process when it is used.
-    if (needed > limitBytes_) failToAllocate(bytes);
-    const int64_t peak = std::min(std::max(peakBytes_, needed), limitBytes_);
+    const int64_t peak = std::min(std::max(peakBytes_, needed), limitBytes());
     if (std::erase(releasedSizes_, bytes) > 0) marginBytes_ += static_cast<int64_t>(bytes);
-    marginBytes_ = std::min({marginBytes_, peak, (limitBytes_ - peak) / 2});
+    marginBytes_ = std::min({marginBytes_, peak, (limitBytes() - peak) / 2});
     while (!free_.empty() && needed + pooledBytes_ > peak + marginBytes_) {
       if (releasedSizes_.size() == kRememberedReleases) releasedSizes_.pop_front();
       releasedSizes_.push_back(free_.front().bytes);
@@ -159,7 +170,6 @@ class PagePool {
   std::mutex mutex_;
   std::vector<FreeBlock> free_;
   std::atomic<int64_t> pooledBytes_ = 0;
-  const int64_t limitBytes_ = memoryLimit();
   int64_t peakBytes_ = 0;
   int64_t marginBytes_ = 0;
   std::deque<size_t> releasedSizes_;
