@@ -100,8 +100,8 @@ VkDevice createDevice(VkPhysicalDevice physical, uint32_t queueFamily, const Fea
 
 void check(VkResult result, std::string_view action) {
   if (result >= VK_SUCCESS) return;
-  if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY) fail("gpu", "could not {}: out of GPU memory", action);
-  if (result == VK_ERROR_OUT_OF_HOST_MEMORY) fail("gpu", "could not {}: out of host memory", action);
+  if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY) fail("gpu", "could not {}: out of memory on the GPU", action);
+  if (result == VK_ERROR_OUT_OF_HOST_MEMORY) fail("gpu", "could not {}: out of memory on the host", action);
   if (result == VK_ERROR_DEVICE_LOST) fail("gpu", "could not {}: the device was lost", action);
   fail("gpu", "could not {}: Vulkan error {}", action, static_cast<int>(result));
 }

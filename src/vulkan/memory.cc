@@ -118,4 +118,11 @@ void Allocator::removeFree(const Range& range) {
   freeByStart_.erase({range.chunk, range.offset});
 }
 
+Allocation::~Allocation() {
+  try {
+    allocator_.giveBack(range_);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): losing the range spares the process.
+  }
+}
+
 }  // namespace pentad::vulkan

@@ -55,7 +55,7 @@ class Allocator {
 class Allocation {
  public:
   Allocation(Allocator& allocator, int64_t words) : allocator_(allocator), range_(allocator.take(words)) {}
-  ~Allocation() { allocator_.giveBack(range_); }
+  ~Allocation();
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 

@@ -105,7 +105,7 @@ TEST(GpuMemory, IndexesToTheEndOfAHugeTensorOrRefusesIt) {
     EXPECT_EQ(valueAt(gather(huge, tensor1d({huge.size() - 1}, DType::Int32)), 0), -valueAt(period, 1000));
     EXPECT_EQ(valueAt(neg(slice(huge, huge.size() - 1001)), 7), valueAt(period, 7));
   } catch (const Error& error) {
-    EXPECT_THAT(error.what(), testing::ContainsRegex("allows at most|out of GPU memory"));
+    EXPECT_THAT(error.what(), testing::ContainsRegex("allows at most|out of memory on the GPU"));
   }
 }
 

@@ -98,7 +98,7 @@ TEST_F(Module, ThrowsWhenMemoryRunsOutAndRecovers) {
   {
     const Replacement refusing(vkAllocateMemory, [](auto...) { return VK_ERROR_OUT_OF_DEVICE_MEMORY; });
     EXPECT_THAT([&] { return Value(context, 25 << 20).address(); },
-                throwsWith("could not allocate 100 MiB: out of GPU memory"));
+                throwsWith("could not allocate 100 MiB: out of memory on the GPU"));
   }
   EXPECT_NE(Value(context, 25 << 20).address(), 0);
 }
