@@ -73,6 +73,18 @@ for (const [name, makeOptimizer, setRate] of [
   });
 }
 
+for (const [name, change] of Object.entries({
+  'a dropout rate': (model, epoch) => model.layers[2].rate = 0.2 * epoch,
+  'a regularizer\'s factor': (model, epoch) => model.layers[3].kernelRegularizer.l2 = 0.1 * epoch,
+  'a momentum': (model, epoch) => model.layers[1].momentum = 0.9 - 0.2 * epoch,
+})) {
+  testScenario(`${name} that changes with each epoch`, async (model) => {
+    compile(model, 'sgd');
+    const callbacks = {onEpochBegin: (epoch) => change(model, epoch)};
+    return figuresOf(await model.fit(x, y, {...FIT, epochs: 3, validationData: [x, y], callbacks}));
+  });
+}
+
 testScenario('weights that are frozen, set and predicted with between steps', async (model) => {
   compile(model, 'sgd');
   const figures = [];

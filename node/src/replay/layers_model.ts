@@ -4,7 +4,7 @@ import * as tf from '@tensorflow/tfjs';
 import {replaceMethod} from '../replace';
 import {canReplay, isReplayArgument, ReplayCache} from './cache';
 import {replayDropout} from './dropout';
-import {allowStockClasses, Inspection, isStock, watchLayerEdits} from './purity';
+import {allowStockClasses, haveSameItems, Inspection, isStock, watchLayerEdits} from './purity';
 
 type Tensor = tf.Tensor;
 type Tensors = Tensor|Tensor[];
@@ -27,23 +27,36 @@ interface Model {
 }
 
 class ModelReplay {
-  readonly inspection: Inspection;
+  private inspection: Inspection;
   readonly predictions = new ReplayCache();
   readonly tests = new ReplayCache();
   readonly trainingSteps = new ReplayCache();
   /** The settings that the recorded training steps hold as constants. */
   trainingSettings: unknown[] = [];
 
-  constructor(model: Model) {
+  constructor(private readonly model: Model) {
     this.inspection = new Inspection(model);
+  }
+
+  get caches(): ReplayCache[] {
+    return [this.predictions, this.tests, this.trainingSteps];
+  }
+
+  /** Whether the model can be replayed as it is now. Recordings of it as it was are dropped. */
+  refresh(): boolean {
+    if (!this.inspection.isCurrent()) {
+      // The caches live on, so that they stop recording a model that is changed before every step.
+      for (const cache of this.caches) cache.invalidate();
+      this.inspection = new Inspection(this.model);
+    }
+    return this.inspection.isPure;
   }
 }
 
 const replays = new WeakMap<Model, ModelReplay>();
 
 function forget(model: Model): void {
-  const replay = replays.get(model);
-  for (const cache of [replay?.predictions, replay?.tests, replay?.trainingSteps]) cache?.clear();
+  for (const cache of replays.get(model)?.caches ?? []) cache.clear();
   replays.delete(model);
 }
 
@@ -51,11 +64,8 @@ function forget(model: Model): void {
 function replayOf(model: Model, tensors: unknown[]): ModelReplay|undefined {
   if (!canReplay() || !tensors.every(isReplayArgument)) return undefined;
   let replay = replays.get(model);
-  if (!replay?.inspection.isCurrent()) {
-    forget(model);
-    replays.set(model, replay = new ModelReplay(model));
-  }
-  return replay.inspection.isPure ? replay : undefined;
+  if (!replay) replays.set(model, replay = new ModelReplay(model));
+  return replay.refresh() ? replay : undefined;
 }
 
 function predictInBatches(inputs: Tensor[], batchSize: number, predict: (batch: Tensor[]) => Tensors): Tensors {
@@ -118,8 +128,7 @@ function train(model: Model, data: Array<Tensor|null>, step: Step): Tensor[] {
   const replay = isStock(model.optimizer) ? stepReplayOf(model, data) : undefined;
   if (!replay) return step(data);
   const settings = trainingSettingsOf(model);
-  const known = replay.trainingSettings;
-  if (settings.length !== known.length || settings.some((setting, i) => setting !== known[i])) {
+  if (!haveSameItems(settings, replay.trainingSettings)) {
     replay.trainingSteps.invalidate();
     replay.trainingSettings = settings;
   }

@@ -1,15 +1,14 @@
 // Whether a layers model runs only code that is known to depend on nothing but its inputs and weights.
-import {layers, serialization} from '@tensorflow/tfjs';
+import {layers, LayersModel, serialization} from '@tensorflow/tfjs';
 
 import {replaceMethod} from '../replace';
 
 /** A model, layer, cell, activation or regularizer, as far as replay cares. */
-interface Part {
-  call?: unknown;
+interface Part extends Record<string, unknown> {
   stateful?: boolean;
-  activation?: Part;
   _callHook?: unknown;
   _losses?: unknown[];
+  getClassName(): string;
 }
 
 /** TF.js registers its classes as it loads, and this one last. Any that follow are users' own. */
@@ -36,7 +35,7 @@ export function isStock(object: object): boolean {
 
 function innerParts(part: Part, keys: RegExp): Part[] {
   return Object.entries(part).flatMap(([key, value]) => [value].flat().filter(
-      (inner) => inner instanceof serialization.Serializable && ('call' in inner || keys.test(key))));
+      (inner): inner is Part => inner instanceof serialization.Serializable && ('call' in inner || keys.test(key))));
 }
 
 function collectParts(model: Part): Part[] {
@@ -51,7 +50,35 @@ function hasOnlyStockLosses(part: Part): boolean {
   return (part._losses?.length ?? 0) <= regularizers.length;
 }
 
-/** Counts the hooks and losses given to any layer, so that a model looks for its own only after one has been. */
+/** Fields that no call depends on: those that only serve to build a layer, and TF.js's own bookkeeping. */
+const NOT_A_SETTING = new RegExp([
+  '^_|_$|(Initializer|Regularizer|Constraint|Nodes|Spec)$|[dD]ropoutMask$',
+  '^(id|name|dtype|batchInputShape|initialWeights|fastWeightInitDuringBuild|keptStates|numConstants)$',
+  '^(DEFAULT_.*|img(Height|Width)|(height|width)Factor)$',
+].join('|'));
+
+/** A model has no settings beyond its layers'. A ReLU that was made without arguments lacks the field for its one. */
+function settingsOf(part: Part): string[] {
+  if (part instanceof LayersModel) return [];
+  const keys = Object.keys(part).filter((key) => !NOT_A_SETTING.test(key));
+  return part.getClassName() === 'ReLU' ? [...keys, 'maxValue'] : keys;
+}
+
+/** As an RNN's `dropoutFunc` may be. */
+const hasUsersFunction = (part: Part) => settingsOf(part).some((key) => typeof part[key] === 'function');
+
+const isPurePart = (part: Part) =>
+  isStock(part) && !part.stateful && !part._callHook && hasOnlyStockLosses(part) && !hasUsersFunction(part);
+
+export function haveSameItems(a: unknown[], b: unknown[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let i = 0; i < a.length; i++) {
+    if (!Object.is(a[i], b[i])) return false;
+  }
+  return true;
+}
+
+/** Counts the changes to any part's settings, hooks and losses, so that a model looks at its own only after one. */
 let layerEdits = 0;
 
 export function watchLayerEdits(): void {
@@ -63,32 +90,56 @@ export function watchLayerEdits(): void {
   }
 }
 
-const hooksAndLossesOf = (parts: Part[]) => parts.flatMap((part) => [part._callHook, part._losses?.length]);
+/** Gives the field a setter. To read every setting on every call would cost a deep model tens of microseconds. */
+function watchSetting(part: Part, key: string): void {
+  if (Object.getOwnPropertyDescriptor(part, key)?.get) return;
+  let value = part[key];
+  const set = (newValue: unknown) => {
+    if (!Object.is(newValue, value)) layerEdits++;
+    value = newValue;
+  };
+  Reflect.defineProperty(part, key, {get: () => value, set, enumerable: true, configurable: true});
+}
+
+/** The lists among some values, at any depth. */
+function listsIn(values: unknown[]): unknown[][] {
+  const lists = new Set(values.filter(Array.isArray));
+  for (const list of lists) list.filter(Array.isArray).forEach((inner) => lists.add(inner));
+  return [...lists];
+}
 
 /** Notices what users change in a model that they have already run. Each call of the model pays for that. */
 export class Inspection {
   readonly isPure: boolean;
-  private readonly parts: Part[];
+  private readonly parts: Array<{part: Part, settings: string[]}>;
   private readonly calls: Array<{part: Part, call: unknown}>;
-  private readonly activations: Array<{part: Part, activation?: Part}>;
-  private readonly hooksAndLosses: unknown[];
+  /** A list, such as the strides, can be changed in place, which no setter sees. */
+  private readonly lists: Array<{list: unknown[], items: unknown[]}>;
+  private readonly watchedValues: unknown[];
   private layerEditsSeen = layerEdits;
 
   constructor(model: object) {
-    const parts = this.parts = collectParts(model);
-    this.isPure = parts.every((part) => isStock(part) && !part.stateful && !part._callHook && hasOnlyStockLosses(part));
+    const parts = collectParts(model as Part);
+    this.isPure = parts.every(isPurePart);
+    // The fields of a user's own class may change on every call.
+    this.parts = parts.map((part) => ({part, settings: isStock(part) ? settingsOf(part) : []}));
+    for (const {part, settings} of this.parts) settings.forEach((key) => watchSetting(part, key));
+    this.watchedValues = this.readWatchedValues();
+    this.lists = listsIn(this.watchedValues).map((list) => ({list, items: [...list]}));
     this.calls = parts.filter((part) => 'call' in part).map((part) => ({part, call: part.call}));
-    const activated = parts.filter((part) => 'activation' in part);
-    this.activations = activated.map((part) => ({part, activation: part.activation}));
-    this.hooksAndLosses = hooksAndLossesOf(parts);
   }
 
   isCurrent(): boolean {
     if (this.layerEditsSeen !== layerEdits) {
-      if (hooksAndLossesOf(this.parts).some((value, i) => value !== this.hooksAndLosses[i])) return false;
+      if (!haveSameItems(this.readWatchedValues(), this.watchedValues)) return false;
       this.layerEditsSeen = layerEdits;
     }
     return this.calls.every(({part, call}) => part.call === call) &&
-        this.activations.every(({part, activation}) => part.activation === activation);
+        this.lists.every(({list, items}) => haveSameItems(list, items));
+  }
+
+  private readWatchedValues(): unknown[] {
+    return this.parts.flatMap(({part, settings}) =>
+      [part._callHook, part._losses?.length, ...settings.map((key) => part[key])]);
   }
 }
