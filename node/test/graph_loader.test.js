@@ -3,6 +3,7 @@ const assert = require('node:assert/strict');
 const {test} = require('node:test');
 
 const tf = require('../..');
+const {runInProcess} = require('./support/fixtures');
 const {assertClose} = require('./support/tensors');
 
 const text = (value) => ({s: Buffer.from(value).toString('base64')});
@@ -93,6 +94,42 @@ test('ops that tfjs-converter lacks', async () => {
     const model = await load([{name: 'z', op, input: y ? ['x', 'y'] : ['x']}], y && {y: tf.tensor(y)});
     assertClose(model.predict(tf.tensor(x)), tf.tensor(expected));
   }
+});
+
+test('Erfc keeps its digits far into the tail', async () => {
+  const cases = new Map([
+    [-Infinity, 2], [-1, 1.842700793], [0, 1], [0.5, 0.4795001222], [3, 2.209049700e-5], [4, 1.541725790e-8],
+    [5, 1.537459794e-12], [9, 4.137031747e-37],
+  ]);
+  const model = await load([{name: 'y', op: 'Erfc', input: ['x']}]);
+  const values = model.predict(tf.tensor([...cases.keys()])).arraySync();
+  [...cases].forEach(([x, y], i) => assert.ok(Math.abs(values[i] / y - 1) < 1e-5, `erfc(${x}) is ${values[i]}`));
+  assert.deepEqual(model.predict(tf.tensor([Infinity, NaN])).arraySync(), [0, NaN]);
+  assertClose(tf.grad((x) => model.predict(x))(tf.scalar(0)), -2 / Math.sqrt(Math.PI), 1e-4);
+});
+
+test('a model that has run follows a program that replaces or removes an op that Pentad supplies', async () => {
+  // Pentad's ops cannot be put back, so this needs a process of its own.
+  const {stdout} = await runInProcess(async (root) => {
+    const pentad = require(root);
+    const {GraphBuilder} = require(`${root}/tests/models/support/graphs`);
+    const x = pentad.tensor([1]);
+    const edits = {
+      Softsign: () => pentad.registerOp('Softsign', ({inputs}) => inputs[0].mul(7)),
+      Inv: () => pentad.deregisterOp('Inv'),
+    };
+    for (const [op, edit] of Object.entries(edits)) {
+      const g = new GraphBuilder();
+      const y = [op, ...new Array(6).fill('Neg')].reduce((input, each) => g.op(each, [input]), g.feed(x));
+      const model = await pentad.loadGraphModel(pentad.io.fromMemory(await g.toArtifacts([y, g.op('Where', [y])])));
+      const calls = [async () => model.execute(x, y), async () => (await model.executeAsync(x))[0]];
+      const outcomeOf = (call) => call().then((result) => result.dataSync()[0], () => 'refused');
+      for (let round = 0; round < 3; round++) await Promise.all(calls.map(outcomeOf));
+      edit();
+      console.log(op, ...await Promise.all(calls.map(outcomeOf)));
+    }
+  });
+  assert.equal(stdout, 'Softsign 7 7\nInv refused refused\n');
 });
 
 test('each form of non-max suppression runs in a graph, and leaks nothing', async () => {

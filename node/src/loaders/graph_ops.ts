@@ -50,11 +50,27 @@ function zeroWhereZero(guard: tf.Tensor, value: tf.Tensor): tf.Tensor {
   return tf.where(guard.equal(0), tf.zerosLike(value), value);
 }
 
+/** A Chebyshev fit of log(erfc(z) / t) + z^2 in t = 1 / (1 + z / 2), to within 1.2e-7. The highest power is first. */
+const ERFC_FIT = [
+  0.17087277, -0.82215223, 1.48851587, -1.13520398, 0.27886807, -0.18628806, 0.09678418, 0.37409196, 1.00002368,
+  -1.26551223,
+];
+
+/** 1 - erf(x) would round to zero from x = 4 on. */
+function erfc(x: tf.Tensor): tf.Tensor {
+  const isNegative = x.less(0);
+  const z = tf.where(isNegative, x.neg(), x);
+  const t = z.mul(0.5).add(1).reciprocal();
+  const fit = ERFC_FIT.reduce<tf.Tensor>((sum, coefficient) => sum.mul(t).add(coefficient), tf.scalar(0));
+  const tail = fit.sub(z.square()).exp().mul(t);
+  return tf.where(isNegative, tf.sub(2, tail), tail);
+}
+
 const OPS: Record<string, GraphOp> = {
   Assert: assertHolds,
   BatchMatMulV3: ({inputs: [a, b], attrs}) => tf.matMul(a, b, Boolean(attrs.adj_x), Boolean(attrs.adj_y)),
   CheckNumerics: checkNumerics,
-  Erfc: ({inputs: [x]}) => tf.sub(1, tf.erf(x)),
+  Erfc: ({inputs: [x]}) => erfc(x),
   Inv: ({inputs: [x]}) => tf.reciprocal(x),
   L2Loss: ({inputs: [x]}) => x.square().sum().mul(0.5),
   MulNoNan: ({inputs: [x, y]}) => zeroWhereZero(y, x.mul(y)),

@@ -15,10 +15,16 @@ type Outputs = Parameters<GraphModel['execute']>[1];
 const MAX_STAGED_GRAPHS = 8;
 
 const pureOps = new Set<string>();
+/** Counts the pure ops that a program has replaced or removed, and which recordings may still hold. */
+let opEdits = 0;
 
 /** Declares that a registered op computes only from its inputs, so that graphs with it may be replayed. */
 export function allowOpReplay(name: string): void {
   pureOps.add(name);
+}
+
+function revokeOpReplay(name: string): void {
+  if (pureOps.delete(name)) opEdits++;
 }
 
 /** Whether a node may do more than compute from its inputs, and so must run on every call. */
@@ -41,15 +47,13 @@ class WeightSnapshot {
 
 class GraphReplay {
   readonly cache = new ReplayCache();
-  readonly hasEffects: boolean;
-  readonly isSynchronous: boolean;
+  hasEffects = false;
+  isSynchronous = false;
+  private opEditsSeen?: number;
   private weights: WeightSnapshot;
   private readonly stagedGraphs = new Map<string, StagedGraph>();
 
   constructor(private readonly executor: Executor) {
-    const nodes = Object.values(executor.graph.nodes);
-    this.hasEffects = nodes.some(hasEffects);
-    this.isSynchronous = !this.hasEffects && !nodes.some(isAsynchronous);
     this.weights = new WeightSnapshot(executor.weightMap);
 
     const {executeWithControlFlow} = executor;
@@ -57,6 +61,16 @@ class GraphReplay {
       const chosen = allowsReplay(executor) ? this.stagedFor(Object.keys(inputs), outputs).executor : executor;
       return executeWithControlFlow.call(chosen, inputs, context, outputs, isFunction);
     };
+  }
+
+  forgetOtherOps(): void {
+    if (this.opEditsSeen === opEdits) return;
+    this.opEditsSeen = opEdits;
+    this.cache.invalidate();
+    this.forgetStages();
+    const nodes = Object.values(this.executor.graph.nodes);
+    this.hasEffects = nodes.some(hasEffects);
+    this.isSynchronous = !this.hasEffects && !nodes.some(isAsynchronous);
   }
 
   forgetOtherWeights(): void {
@@ -104,6 +118,7 @@ function replayOf(model: GraphModel): GraphReplay|undefined {
   if (!executor || initializer || !allowsReplay(executor)) return undefined;
   let replay = replays.get(executor);
   if (!replay) replays.set(executor, replay = new GraphReplay(executor));
+  replay.forgetOtherOps();
   return replay;
 }
 
@@ -126,8 +141,12 @@ const replayingExecute = (execute: GraphModel['execute']) => function(
 export function replayGraphModels(): void {
   registerStageOp();
   replaceExport('registerOp', 'replay', (registerOp) => (name, op) => {
-    pureOps.delete(name);
+    revokeOpReplay(name);
     registerOp(name, op);
+  });
+  replaceExport('deregisterOp', 'replay', (deregisterOp) => (name) => {
+    revokeOpReplay(name);
+    deregisterOp(name);
   });
   const {prototype} = GraphModel;
   replaceMethod(prototype, 'execute', 'replay', replayingExecute);
