@@ -99,6 +99,21 @@ test('a result too large for the heap is an exception', async () => {
   assert.equal(stdout.trim(), new Array(6).fill('RangeError').join());
 });
 
+test('a result is refused unless it fits beside what is in use, and garbage does not count', async () => {
+  const readAll = async (root) => {
+    const pentad = require(root);
+    const lengthOf = (read) => Promise.resolve().then(read).then(({length}) => length, ({name}) => name);
+    const [long, square, fitting] = [[14e6], [4000, 4000], [1000, 4000]].map((shape) => pentad.fill(shape, 0.5));
+    const outcomes = [await lengthOf(() => long.arraySync()), await lengthOf(() => square.arraySync())];
+    for (let i = 0; i < 4; i++) outcomes.push(await lengthOf(() => fitting.arraySync()));
+    const together = await Promise.allSettled([fitting.array(), fitting.array(), fitting.array()]);
+    outcomes.push(...together.map(({value, reason}) => value?.length ?? reason.name));
+    console.log(outcomes.join(), require('node:vm').runInNewContext('typeof gc'));
+  };
+  const {stdout} = await run(process.execPath, ['--max-old-space-size=100', '-e', scriptOf(readAll)]);
+  assert.equal(stdout, 'RangeError,RangeError,1000,1000,1000,1000,1000,RangeError,RangeError undefined\n');
+});
+
 test('a graph that loops or calls itself for ever is stopped before it fills the heap', async () => {
   const runEndlessly = async (root) => {
     const pentad = require(root);
