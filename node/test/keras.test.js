@@ -28,7 +28,10 @@ async function savedAndLoaded(model) {
   return tf.loadLayersModel(tf.io.fromMemory({...JSON.parse(json), weightData}));
 }
 
-for (const {name, modelTopology, weightSpecs, inputShapes, outputs} of readFixtures('keras3.jsonl')) {
+const KERAS3_MODELS =
+    [...readFixtures('keras3.jsonl'), readFixtures('keras3_native.jsonl').find(({name}) => name === 'preprocessing')];
+
+for (const {name, modelTopology, weightSpecs, inputShapes, outputs} of KERAS3_MODELS) {
   test(`Keras 3's '${name}' model gives Keras's outputs, also once saved again`, async () => {
     const inputs = inputShapes.map((shape, i) => values({shape}, i + 1));
     const loaded = await load(modelTopology, weightSpecs);
@@ -54,6 +57,71 @@ test('old class names, a bare list of layers and scoped weight names', async () 
     layer('MaxPool2D', {name: 'conv', pool_size: 2}),
   ]}, [{name: 'net/conv1/conv/kernel:0', shape: [1, 1, 1, 1], dtype: 'float32'}]);
   assertClose(model.predict(tf.tensor4d([-1, 2, 3, 4], [1, 2, 2, 1])), [4 * 3 / 32]);
+});
+
+test('what TF.js saved keeps the names of its weights and classes', async () => {
+  class Block extends tf.layers.Layer {
+    static className = 'Block';
+    build(shape) {
+      this.parts = ['a', 'b'].map((name) => tf.layers.dense({name, units: 2}));
+      for (const part of this.parts) part.apply(tf.input({batchShape: shape}));
+      this.trainableWeights = this.parts.flatMap((part) => part.trainableWeights);
+    }
+    call(x) {
+      return this.parts.reduce((y, part) => part.apply(y), [x].flat()[0]);
+    }
+  }
+  class Doubling extends tf.layers.Layer {
+    static className = 'MaxPool1D';
+    call(x) {
+      return [x].flat()[0].mul(2);
+    }
+  }
+  for (const own of [Block, Doubling]) tf.serialization.registerClass(own);
+  const cell = [tf.layers.lstmCell({units: 2}), tf.layers.lstmCell({units: 2})];
+  const model = tf.sequential({layers: [
+    tf.layers.timeDistributed({inputShape: [2, 3, 2], layer: tf.layers.rnn({cell})}),
+    tf.layers.timeDistributed({layer: new Block({})}),
+    new Doubling({}),
+  ]});
+  const x = values({shape: [2, 2, 3, 2]}, 1);
+  assertClose((await savedAndLoaded(model)).predict(x), model.predict(x));
+});
+
+const sequenceFrom = (version, ...layers) =>
+  ({keras_version: version, model_config: layer('Sequential', {name: 'net', layers})});
+
+test('nested models may name their layers alike', async () => {
+  const part = (name) => layer('Sequential', {name, layers: [
+    input(`${name}_input`, 1), layer('Dense', {name: 'fc', units: 1, use_bias: false}),
+  ]});
+  const specs = ['encoder', 'decoder'].map((name) => ({name: `${name}/fc/kernel`, shape: [1, 1], dtype: 'float32'}));
+  const loaded = await load(sequenceFrom('3.8.0', input('x', 1), part('encoder'), part('decoder')), specs);
+  for (const model of [loaded, await savedAndLoaded(loaded)]) {
+    assertClose(model.predict(tf.ones([1, 1])), values(specs[0], 1).mul(values(specs[1], 2)));
+  }
+});
+
+test("only Keras 3's average pooling leaves out masked steps, and only while the mask reaches it", async () => {
+  const pooled = async (version, ...between) => {
+    const loaded = await load(sequenceFrom(version, input('x', 4, 1), layer('Masking', {name: 'm', mask_value: 0}),
+                                           ...between, layer('GlobalAveragePooling1D', {name: 'pool'})));
+    const x = tf.tensor([2, 4, 0, 0], [1, 4, 1]);
+    return [loaded, await savedAndLoaded(loaded)].map((model) => model.predict(x).dataSync()[0]);
+  };
+  assert.deepEqual(await pooled('3.8.0'), [3, 3]);
+  assert.deepEqual(await pooled('3.8.0', layer('Activation', {name: 'a', activation: 'relu'})), [3, 3]);
+  assert.deepEqual(await pooled('3.8.0', layer('MaxPooling1D', {name: 'a', pool_size: 1})), [1.5, 1.5]);
+  assert.deepEqual(await pooled('2.15.0'), [1.5, 1.5]);
+});
+
+test("Keras 2's Resizing computes what TF.js's layer does when it is called by itself", async () => {
+  const x = values({shape: [2, 3, 5, 1]}, 1);
+  for (const crops of [false, true]) {
+    const resizing = layer('Resizing', {name: 'r', height: 2, width: 2, crop_to_aspect_ratio: crops});
+    const model = await load(sequenceFrom('2.15.0', input('x', 3, 5, 1), resizing));
+    assertClose(model.predict(x), tf.layers.resizing({height: 2, width: 2, cropToAspectRatio: crops}).apply(x));
+  }
 });
 
 test('Keras 2 arithmetic, whose nodes lack the outer list', async () => {

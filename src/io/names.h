@@ -14,4 +14,9 @@ inline void checkNameLength(std::string_view owner, std::string_view name) {
   fail(owner, "its name '{:.40}...' has {} bytes, and the limit is {}", name, name.size(), kMaxNameBytes);
 }
 
+/// Whether a layer of this class is a whole model.
+inline bool isModelClass(std::string_view className) {
+  return className == "Sequential" || className == "Functional" || className == "Model";
+}
+
 }  // namespace pentad::io

@@ -1,6 +1,7 @@
 // Brings a functional model's calls, inputs and outputs to the dialect of keras.h.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
 #include "io/keras/keras.h"
@@ -52,6 +53,11 @@ constexpr Rename kTensorOps[] = {
     {"Tanh", "tanh"},
     {"math.tanh", "tanh"},
 };
+
+/// The ops with which Keras 3's layers reshape and combine masks.
+constexpr std::string_view kMaskOps[] = {"All",        "Any",         "BroadcastTo",
+                                         "Cast",       "Concatenate", "ConvertToTensor",
+                                         "ExpandDims", "LogicalAnd",  "LogicalOr"};
 
 bool isIndex(const Json& value) {
   const double number = value.is_number() ? value.get<double>() : -1;
@@ -156,6 +162,14 @@ Json writeCall(const Call& call) {
   return inputs;
 }
 
+/// Whether each reference in `value` is to one of these layers.
+bool comeFrom(const Json& value, const std::set<std::string>& layers) {
+  const Json references = referencesIn(value);
+  return std::all_of(references.begin(), references.end(), [&](const Json& reference) {
+    return layers.contains(std::string(textOf(reference[0])));
+  });
+}
+
 bool makesMask(const Json& layer) {
   const Json& config = member(layer, "config");
   if (classOf(layer) == "Masking" || member(config, "mask_zero") == true) return true;
@@ -163,21 +177,59 @@ bool makesMask(const Json& layer) {
   return isModel(layer) && std::any_of(inner.begin(), inner.end(), makesMask);
 }
 
-void normalizeCallsOf(Json& layer, bool masksTravel) {
+/// The names of the ops that only compute the masks of Embedding and Masking layers, or combine those.
+std::set<std::string> travellingMasks(const Json& layers) {
+  // Such a mask begins as a comparison of its layer's input with the value that stands for a gap.
+  std::set<std::string> comparisons;
+  const auto comparison = [](const Call& call, const Json& gap) {
+    return formatText("{} != {}", toText(referencesIn(call.args)), gap.is_number() ? gap.get<double>() : 0);
+  };
+  for (const Json& layer : layers) {
+    if (!makesMask(layer)) continue;
+    for (const Json& node : layer["inbound_nodes"]) {
+      comparisons.insert(comparison(readCall(node), member(layer["config"], "mask_value")));
+    }
+  }
+
+  // Keras lists an op after those that it reads.
+  std::set<std::string> masks;
+  for (const Json& layer : layers) {
+    if (layer["inbound_nodes"].size() != 1) continue;
+    const Call call = readCall(layer["inbound_nodes"][0]);
+    const std::string_view op = classOf(layer);
+    bool isMask = op == "OnesLike" || op == "ZerosLike";
+    if (op == "NotEqual" || member(layer["config"], "function") == "math.not_equal") {
+      const Json& gap = call.args.size() > 1 ? call.args[1] : member(call.kwargs, "y");
+      isMask = gap.is_number() && comparisons.contains(comparison(call, gap));
+    } else if (std::find(std::begin(kMaskOps), std::end(kMaskOps), op) != std::end(kMaskOps)) {
+      isMask = comeFrom(call.args, masks) && comeFrom(call.kwargs, masks);
+    }
+    if (isMask) masks.emplace(nameOf(layer));
+  }
+  return masks;
+}
+
+void listCallsOf(Json& layer) {
   Json& nodes = layer["inbound_nodes"];
   if (isReference(nodes) || nodes.is_object()) nodes = Json::array({nodes});
   if (nodes.is_null() || classOf(layer) == "InputLayer") nodes = Json::array();
   if (!nodes.is_array()) fail(kOp, "the inbound_nodes of layer '{}' are not a list", nameOf(layer));
+}
+
+void normalizeCallsOf(Json& layer, const std::set<std::string>& masks, bool isKeras3) {
+  Json& nodes = layer["inbound_nodes"];
   for (Json& node : nodes) {
     const bool isPositional = node.contains("args");
     Call call = readCall(node);
     // Keras 3 writes out the masks that in Keras 2 travel with the tensors.
     if (!referencesIn(member(call.kwargs, "mask")).empty()) {
-      if (!masksTravel) {
+      if (!comeFrom(call.kwargs["mask"], masks)) {
         fail(kOp, "layer '{}' is given a mask by hand, which is not supported", nameOf(layer));
       }
       call.kwargs.erase("mask");
     }
+    // Keras 3 writes this flag unasked, and overrides it whenever the model runs.
+    if (isKeras3) call.kwargs.erase("training");
     if (nodes.size() == 1 && (isPositional || classOf(layer) == "TFOpLambda")) lowerTensorOp(layer, call);
     if (classOf(layer) == "MultiHeadAttention" && !layer["config"].contains("arguments")) {
       if (nodes.size() > 1) {
@@ -191,13 +243,14 @@ void normalizeCallsOf(Json& layer, bool masksTravel) {
 
 }  // namespace
 
-void normalizeCalls(Json& config) {
+void normalizeCalls(Json& config, bool isKeras3) {
   Json& layers = config["layers"];
-  const bool masksTravel = std::any_of(layers.begin(), layers.end(), makesMask);
   for (Json& layer : layers) {
     if (!member(layer, "name").is_string()) layer["name"] = Json(member(layer["config"], "name"));
-    normalizeCallsOf(layer, masksTravel);
+    listCallsOf(layer);
   }
+  const std::set<std::string> masks = travellingMasks(layers);
+  for (Json& layer : layers) normalizeCallsOf(layer, masks, isKeras3);
   for (const char* key : {"input_layers", "output_layers"}) config[key] = referencesIn(config[key]);
 }
 

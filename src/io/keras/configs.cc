@@ -101,18 +101,32 @@ void normalizeRegularizer(Json& regularizer) {
   regularizer = {{"class_name", "L1L2"}, {"config", std::move(config)}};
 }
 
-/// Settings that mean the same in every class.
-void normalizeCommonSettings(Json& config, bool isKeras3) {
+/// Renames a layer's class, and those of its regularizers and initializers.
+void normalizeClassNames(Json& layer) {
+  renameValue(layer["class_name"], kLayerClasses);
+  Json& config = layer["config"];
+  if (!config.is_object()) return;
+  // TF.js keeps layers and initializers in one table, where Identity is an initializer.
+  if (classOf(layer) == "Identity") {
+    layer["class_name"] = "Activation";
+    config["activation"] = "linear";
+  }
   for (const auto& [key, value] : config.items()) {
-    if (key == "dtype") renameValue(value, kDTypes);
     if (key.ends_with("_regularizer")) normalizeRegularizer(value);
     if (key.ends_with("_initializer") && value.contains("class_name")) {
       renameValue(value["class_name"], kInitializerClasses);
     }
+  }
+}
+
+/// Settings that mean the same in every class.
+void normalizeCommonSettings(Json& config, Writer writer) {
+  for (const auto& [key, value] : config.items()) {
+    if (key == "dtype") renameValue(value, kDTypes);
     if (key.ends_with("activation")) {
       renameValue(value, kActivations);
-      if (isKeras3 && value == "hard_sigmoid") value = "hard_sigmoid_v3";
-      if (classOf(value) == "LeakyReLU") normalizeConfigs(value, isKeras3);
+      if (writer == Writer::Keras3 && value == "hard_sigmoid") value = "hard_sigmoid_v3";
+      if (classOf(value) == "LeakyReLU") normalizeConfigs(value, writer);
     }
   }
   renameKey(config, "batch_shape", "batch_input_shape");
@@ -122,6 +136,9 @@ void normalizeClassSettings(std::string_view name, Json& config, bool isKeras3) 
   if (name == "LeakyReLU") renameKey(config, "negative_slope", "alpha");
   if (name == "UpSampling2D" && isKeras3 && member(config, "interpolation") == "bilinear") {
     config["half_pixel_centers"] = true;
+  }
+  if (isKeras3 && (name == "CenterCrop" || name == "GlobalAveragePooling1D" || name == "Resizing")) {
+    config["keras3"] = true;
   }
   if (name == "BatchNormalization" || name == "Softmax") {
     const Json& axis = member(config, "axis");
@@ -139,16 +156,16 @@ void normalizeClassSettings(std::string_view name, Json& config, bool isKeras3) 
   }
 }
 
-void normalizeModel(Json& model, bool isKeras3) {
+void normalizeModel(Json& model, Writer writer) {
   Json& config = model["config"];
   if (config.is_array()) config = {{"layers", std::move(config)}};
   const Json& list = member(config, "layers");
   if (!list.is_array()) fail(kOp, "a {} model has no list of layers", classOf(model));
-  for (Json& layer : config["layers"]) normalizeConfigs(layer, isKeras3);
+  for (Json& layer : config["layers"]) normalizeConfigs(layer, writer);
 
   if (classOf(model) != "Sequential") {
-    normalizeCalls(config);
-    normalizeConnections(config, isKeras3);
+    normalizeCalls(config, writer == Writer::Keras3);
+    normalizeConnections(config, writer == Writer::Keras3);
     return;
   }
   // A model that was built by calling it records its input's shape only here.
@@ -162,44 +179,47 @@ void normalizeModel(Json& model, bool isKeras3) {
   first["batch_input_shape"][0] = nullptr;
 }
 
+Writer writerOf(const Json& topology) {
+  const std::string_view version = textOf(member(topology, "keras_version"));
+  if (version.starts_with("tfjs-layers")) return Writer::Tfjs;
+  return version.starts_with("3.") ? Writer::Keras3 : Writer::Keras2;
+}
+
 }  // namespace
 
-void normalizeConfigs(Json& layer, bool isKeras3) {
+void normalizeConfigs(Json& layer, Writer writer) {
   if (classOf(layer).empty() || !member(layer, "config").is_structured()) {
     fail(kOp, "every layer and model needs a class_name and a config; is this a graph model?");
   }
-  renameValue(layer["class_name"], kLayerClasses);
+  if (writer != Writer::Tfjs) normalizeClassNames(layer);
   Json& config = layer["config"];
   checkNameLength("a layer", textOf(member(layer, "name")));
   checkNameLength("a layer", textOf(member(config, "name")));
-  if (config.is_object()) normalizeCommonSettings(config, isKeras3);
+  if (config.is_object()) normalizeCommonSettings(config, writer);
   if (isModel(layer)) {
-    normalizeModel(layer, isKeras3);
+    normalizeModel(layer, writer);
     return;
   }
-  // TF.js keeps layers and initializers in one table, where Identity is an initializer.
-  if (classOf(layer) == "Identity") {
-    layer["class_name"] = "Activation";
-    config["activation"] = "linear";
-  }
-  normalizeClassSettings(classOf(layer), config, isKeras3);
+  normalizeClassSettings(classOf(layer), config, writer == Writer::Keras3);
 
   for (const char* key : {"layer", "backward_layer", "cell"}) {
-    if (member(config, key).contains("class_name")) normalizeConfigs(config[key], isKeras3);
+    if (member(config, key).contains("class_name")) normalizeConfigs(config[key], writer);
   }
   if (classOf(layer) == "StackedRNNCells") {
-    for (Json& cell : config["cells"]) normalizeConfigs(cell, isKeras3);
+    for (Json& cell : config["cells"]) normalizeConfigs(cell, writer);
   }
 }
 
 void normalize(Json& modelJson) {
   try {
     Json& model = modelJson["modelTopology"];
-    const bool isKeras3 = textOf(member(model, "keras_version")).starts_with("3.");
+    const Writer writer = writerOf(model);
     if (!member(model, "model_config").is_null()) model = Json(std::move(model["model_config"]));
     unwrapValues(model);
-    normalizeConfigs(model, isKeras3);
-    if (modelJson.contains("weightsManifest")) normalizeWeightNames(model, modelJson["weightsManifest"]);
+    normalizeConfigs(model, writer);
+    if (writer != Writer::Tfjs && modelJson.contains("weightsManifest")) {
+      normalizeWeightNames(model, modelJson["weightsManifest"]);
+    }
   } catch (const Json::exception& error) {
     fail(kOp, "the model is malformed: {}", error.what());
   }

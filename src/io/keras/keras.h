@@ -7,10 +7,13 @@
 // - Tensors are passed only by position. MultiHeadAttention's `arguments` names its inputs.
 // - Arithmetic between layers is the class TensorOp, with `op` and `operands`: constants, and null for
 //   each input.
-// - Where Keras 3 changed a meaning, its version is marked: the activation `hard_sigmoid_v3`, and
-//   `half_pixel_centers` on UpSampling2D.
+// - Where Keras 3 and TF.js differ, Keras's meaning is marked, so that it outlasts a save by TF.js: the
+//   activation `hard_sigmoid_v3`, `half_pixel_centers` on UpSampling2D, and `keras3` on CenterCrop,
+//   GlobalAveragePooling1D and Resizing.
 // - A weight is named layer/weight, layer/direction_inner/weight in a Bidirectional, and layer/part/weight
 //   in other layers that have parts.
+//
+// A file from TF.js keeps its class and weight names, which may be those of a program's own classes.
 #pragma once
 
 #include <span>
@@ -18,6 +21,7 @@
 #include <utility>
 
 #include "io/json.h"
+#include "io/names.h"
 
 namespace pentad::io::keras {
 
@@ -27,11 +31,14 @@ inline constexpr std::string_view kOp = "loadLayersModel";
 /// Rewrites a parsed model.json in place, leaving the model itself as its `modelTopology`.
 void normalize(Json& modelJson);
 
+/// What wrote a file. One that does not say counts as Keras 2's.
+enum class Writer : uint8_t { Keras2, Keras3, Tfjs };
+
 /// The steps of `normalize`. Each expects the earlier ones to have been taken.
-void normalizeConfigs(Json& layer, bool isKeras3);
-void normalizeCalls(Json& functionalConfig);
+void normalizeConfigs(Json& layer, Writer writer);
+void normalizeCalls(Json& functionalConfig, bool isKeras3);
 void normalizeConnections(Json& functionalConfig, bool isKeras3);
-void normalizeWeightNames(const Json& model, Json& weightsManifest);
+void normalizeWeightNames(Json& model, Json& weightsManifest);
 
 inline std::string_view classOf(const Json& layer) {
   return textOf(member(layer, "class_name"));
@@ -43,7 +50,7 @@ inline std::string_view nameOf(const Json& layer) {
 }
 
 inline bool isModel(const Json& layer) {
-  return classOf(layer) == "Sequential" || classOf(layer) == "Functional" || classOf(layer) == "Model";
+  return isModelClass(classOf(layer));
 }
 
 using Rename = std::pair<std::string_view, std::string_view>;

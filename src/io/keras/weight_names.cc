@@ -1,8 +1,10 @@
 // Keras names a weight by the path of scopes that it was built in. Loaders know it by its layer.
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "io/keras/keras.h"
 
 namespace pentad::io::keras {
@@ -47,13 +49,18 @@ std::string nameInLayer(const Json& layer, std::string_view scopes, std::string_
   return name.append(scopes).append(isDepthwise && weight == "kernel" ? "depthwise_kernel" : weight);
 }
 
-std::string normalizedName(std::string_view path, const LayersByName& index) {
+struct Renaming {
+  std::string name;
+  std::string layerPath;  ///< The weight's path, up to the end of its layer's name.
+};
+
+Renaming renamingOf(std::string_view path, const LayersByName& index) {
   if (path.ends_with(":0")) path.remove_suffix(2);
   std::vector<size_t> slashes;
   for (size_t i = 0; i < path.size() && slashes.size() <= kMaxScopes; ++i) {
     if (path[i] == '/') slashes.push_back(i);
   }
-  if (slashes.size() > kMaxScopes) return std::string(path);
+  if (slashes.size() > kMaxScopes) return {std::string(path)};
 
   // A layer's own name may hold slashes, as DenseNet's do, so the longest match wins.
   for (size_t first = 0; first < slashes.size(); ++first) {
@@ -62,22 +69,69 @@ std::string normalizedName(std::string_view path, const LayersByName& index) {
       const auto found = index.find(path.substr(begin, slashes[last] - begin));
       if (found == index.end()) continue;
       const std::string_view scopes = path.substr(slashes[last], slashes.back() - slashes[last] + 1);
-      return nameInLayer(*found->second, scopes, path.substr(slashes.back() + 1));
+      return {nameInLayer(*found->second, scopes, path.substr(slashes.back() + 1)),
+              std::string(path.substr(0, slashes[last]))};
     }
   }
-  return std::string(path);
+  return {std::string(path)};
+}
+
+/// A manifest's entries and their layers' paths, by the name that they would get.
+using Claims = std::multimap<std::string, std::pair<Json*, std::string>>;
+
+Claims claimNames(const Json& model, Json& weightsManifest) {
+  LayersByName index;
+  indexLayers(model, index);
+  Claims claims;
+  for (Json& group : weightsManifest) {
+    for (Json& weight : group["weights"]) {
+      if (member(weight, "group") == "optimizer") continue;
+      Renaming renaming = renamingOf(weight["name"].get_ref<const std::string&>(), index);
+      claims.emplace(std::move(renaming.name), std::pair(&weight, std::move(renaming.layerPath)));
+    }
+  }
+  return claims;
+}
+
+bool isContested(const Claims& claims, const std::string& name) {
+  const auto [first, end] = claims.equal_range(name);
+  return std::next(first) != end;
+}
+
+/// Names a layer by one of `paths` if that ends its own path through the models, as encoder/fc does.
+void qualifyLayers(Json& layer, const std::string& outerPath, const std::set<std::string, std::less<>>& paths,
+                   size_t depth = 0) {
+  if (depth == kMaxScopes) return;
+  Json& config = layer["config"];
+  const std::string path = formatText("{}/{}", outerPath, textOf(member(config, "name")));
+  if (isModel(layer)) {
+    for (Json& inner : config["layers"]) qualifyLayers(inner, path, paths, depth + 1);
+    return;
+  }
+  if (isModel(member(config, "layer"))) return qualifyLayers(config["layer"], path, paths, depth + 1);
+  for (size_t slash = 0; slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    const auto found = paths.find(std::string_view(path).substr(slash + 1));
+    if (found == paths.end()) continue;
+    config["name"] = *found;
+    return;
+  }
 }
 
 }  // namespace
 
-void normalizeWeightNames(const Json& model, Json& weightsManifest) {
-  LayersByName index;
-  indexLayers(model, index);
-  for (Json& group : weightsManifest) {
-    for (Json& weight : group["weights"]) {
-      if (member(weight, "group") == "optimizer") continue;
-      weight["name"] = normalizedName(weight["name"].get_ref<const std::string&>(), index);
-    }
+void normalizeWeightNames(Json& model, Json& weightsManifest) {
+  Claims claims = claimNames(model, weightsManifest);
+  // Layers of different nested models may share a name, and then only their paths tell them apart.
+  std::set<std::string, std::less<>> contestedPaths;
+  for (const auto& [name, claim] : claims) {
+    if (isContested(claims, name)) contestedPaths.insert(claim.second);
+  }
+  if (!contestedPaths.empty()) {
+    qualifyLayers(model, "", contestedPaths);
+    claims = claimNames(model, weightsManifest);
+  }
+  for (const auto& [name, claim] : claims) {
+    if (!isContested(claims, name)) (*claim.first)["name"] = name;
   }
 }
 

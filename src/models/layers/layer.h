@@ -1,6 +1,7 @@
 // A layers model as a tree of plain data. It borrows from the model's JSON.
 #pragma once
 
+#include "io/names.h"
 #include "models/network.h"
 
 namespace pentad::models::layers {
@@ -50,9 +51,7 @@ struct Layer {
   /// How many values those layers take and give.
   int64_t valueCount = 0;
 
-  bool isModel() const {
-    return className == "Sequential" || className == "Functional" || className == "Model";
-  }
+  bool isModel() const { return io::isModelClass(className); }
 };
 
 /// Reads a topology in the dialect of io/keras/keras.h.

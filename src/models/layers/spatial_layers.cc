@@ -113,7 +113,8 @@ Tensor poolGlobally(const Call& c) {
   Axes axes;
   for (int axis = 0; axis < c.spatialRank(); ++axis) axes.push_back(axis + (c.isChannelsFirst() ? 2 : 1));
   if (c.layer.className.starts_with("GlobalMax")) return max(x, axes, keepDims);
-  if (!c.run.isKeras3 || !c.mask().defined() || c.spatialRank() != 1) return mean(x, axes, keepDims);
+  if (!c.config["keras3"].flag() || !c.mask().defined() || c.spatialRank() != 1)
+    return mean(x, axes, keepDims);
   const Tensor weights = expandDims(cast(c.mask(), DType::Float32), c.isChannelsFirst() ? 1 : 2);
   return sum(x * weights, axes, keepDims) / sum(weights, axes, keepDims);
 }
@@ -190,7 +191,7 @@ Tensor resize(const Call& c, const Tensor& x) {
   const bool isNearest = c.config["interpolation"].text("bilinear") == "nearest";
   const auto resample = isNearest ? image::resizeNearestNeighbor : image::resizeBilinear;
   const bool crops = c.config["crop_to_aspect_ratio"].flag();
-  if (!c.run.isKeras3) return resample(x, sizeOf(c), {.alignCorners = !crops});
+  if (!c.config["keras3"].flag()) return resample(x, sizeOf(c), {.alignCorners = !crops});
   return resample(crops ? cutToAspectRatio(x, sizeOf(c)) : x, sizeOf(c), {.halfPixelCenters = true});
 }
 
@@ -209,7 +210,7 @@ Tensor cropCenterAsTfjs(const Tensor& x, const image::Size& size) {
 Tensor cropCenter(const Call& c, const Tensor& x) {
   const image::Size size = sizeOf(c);
   const bool fits = size[0] <= x.shape()[1] && size[1] <= x.shape()[2];
-  if (!c.run.isKeras3) return fits ? cropCenterAsTfjs(x, size) : image::resizeBilinear(x, size);
+  if (!c.config["keras3"].flag()) return fits ? cropCenterAsTfjs(x, size) : image::resizeBilinear(x, size);
   if (fits) return cutCenter(x, size[0], size[1]);
   return image::resizeBilinear(cutToAspectRatio(x, size), size, {.halfPixelCenters = true});
 }

@@ -1,8 +1,8 @@
-// Padding, cropping, upsampling and pooling at the ranks, and with the settings, that TF.js lacks.
+// Padding, cropping, resizing and pooling at the ranks, and with the settings, that TF.js lacks.
 import * as tf from '@tensorflow/tfjs';
 
 import {toChannelsFirst, toChannelsLast} from '../channels';
-import {addClass, extendClass, layerOf, Transform} from './base';
+import {addClass, Config, extendClass, KerasLayer, Kwargs, layerOf, Transform} from './base';
 
 interface Spatial {
   dataFormat?: string;
@@ -94,6 +94,88 @@ function globalPooling(reduce: typeof tf.mean): Transform<Spatial&{keepdims?: bo
   };
 }
 
+/** Whether a mask can travel to a layer's input from an Embedding or a Masking layer. */
+function isReachedByMask(layer: tf.layers.Layer): boolean {
+  const sourcesOf = ({inboundNodes}: tf.layers.Layer): tf.layers.Layer[] =>
+    inboundNodes.flatMap((node) => node.inboundLayers).filter((source) => source.supportsMasking);
+  const sources = new Set(sourcesOf(layer));
+  for (const source of sources) {
+    if (source.getClassName() === 'Masking' || (source as {maskZero?: boolean}).maskZero) return true;
+    for (const earlier of sourcesOf(source)) sources.add(earlier);
+  }
+  return false;
+}
+
+/** GlobalAveragePooling1D, which leaves masked steps out if it comes from Keras 3. */
+class StepAveraging extends KerasLayer<Spatial&{keepdims?: boolean; keras3?: boolean}> {
+  protected override compute([x]: tf.Tensor[], {mask}: Kwargs): tf.Tensor {
+    const {dataFormat, keepdims, keras3} = this.settings;
+    const axes = spatialAxes(x.rank, this.settings);
+    // TF.js hands a layer whose input has no mask the last one that any layer had.
+    if (!keras3 || mask == null || !isReachedByMask(this)) return x.mean(axes, keepdims);
+    const weights = mask.toFloat().expandDims(dataFormat === 'channelsFirst' ? 1 : 2);
+    return x.mul(weights).sum(axes, keepdims).div(weights.sum(axes, keepdims));
+  }
+
+  override computeOutputShape(shape: tf.Shape): tf.Shape {
+    return globalPooling(tf.mean).shape!([shape], this.settings);
+  }
+}
+
+interface Resizing extends Spatial {
+  height: number;
+  width: number;
+  interpolation?: string;
+  cropToAspectRatio?: boolean;
+  padToAspectRatio?: boolean;
+  antialias?: boolean;
+  keras3?: boolean;
+}
+
+/** A layer that gives images the height and width in its settings. It also takes one image without a batch axis. */
+function toSize(change: (images: tf.Tensor4D, settings: Resizing) => tf.Tensor): Transform<Resizing> {
+  return {
+    compute([x], settings) {
+      const images = x.rank === 3 ? x.toFloat().expandDims() : x.toFloat();
+      const y = settings.dataFormat === 'channelsFirst' ?
+        toChannelsFirst(change(toChannelsLast(images) as tf.Tensor4D, settings)) :
+        change(images as tf.Tensor4D, settings);
+      return x.rank === 3 ? y.squeeze([0]) : y;
+    },
+    shape([shape], {dataFormat, height, width}) {
+      const result = [...shape];
+      result.splice(dataFormat === 'channelsFirst' ? -2 : -3, 2, height, width);
+      return result;
+    },
+  };
+}
+
+function cutCenter(images: tf.Tensor4D, height: number, width: number): tf.Tensor4D {
+  return images.slice([0, (images.shape[1] - height) >> 1, (images.shape[2] - width) >> 1], [-1, height, width]);
+}
+
+function cutToAspectRatio(images: tf.Tensor4D, {height, width}: Resizing): tf.Tensor4D {
+  const [, rows, columns] = images.shape;
+  return cutCenter(images, tf.util.clamp(1, Math.floor(columns * height / width), rows),
+                   tf.util.clamp(1, Math.floor(rows * width / height), columns));
+}
+
+const resizing = toSize((images, settings) => {
+  const {height, width, interpolation = 'bilinear', cropToAspectRatio, keras3} = settings;
+  if (!['bilinear', 'nearest'].includes(interpolation) || settings.padToAspectRatio || settings.antialias) {
+    throw new Error('Resizing: only bilinear and nearest interpolation are supported, without padding or antialiasing');
+  }
+  const resize = interpolation === 'nearest' ? tf.image.resizeNearestNeighbor : tf.image.resizeBilinear;
+  if (!keras3) return resize(images, [height, width], !cropToAspectRatio);
+  return resize(cropToAspectRatio ? cutToAspectRatio(images, settings) : images, [height, width], false, true);
+});
+
+const centerCropping = toSize((images, settings) => {
+  const {height, width} = settings;
+  if (height <= images.shape[1] && width <= images.shape[2]) return cutCenter(images, height, width);
+  return tf.image.resizeBilinear(cutToAspectRatio(images, settings), [height, width], false, true);
+});
+
 export function registerSpatialLayers(): void {
   for (const rank of ['1D', '3D']) {
     addClass(`ZeroPadding${rank}`, layerOf(zeroPadding));
@@ -101,11 +183,16 @@ export function registerSpatialLayers(): void {
     addClass(`UpSampling${rank}`, layerOf(repeating));
   }
   extendClass('UpSampling2D', (config) => config.halfPixelCenters, layerOf(interpolating));
+  // TF.js's own Resizing cannot run inside a model.
+  extendClass('Resizing', () => true, layerOf(resizing));
+  extendClass('CenterCrop', (config) => config.keras3, layerOf(centerCropping));
 
   for (const [prefix, reduce] of [['GlobalAveragePooling', tf.mean], ['GlobalMaxPooling', tf.max]] as const) {
     const pooling = globalPooling(reduce);
-    extendClass(`${prefix}1D`, (config) => config.keepdims || config.dataFormat === 'channelsFirst', layerOf(pooling));
     extendClass(`${prefix}2D`, (config) => config.keepdims, layerOf(pooling));
     addClass(`${prefix}3D`, layerOf(pooling));
   }
+  const hasOtherAxes = (config: Config): unknown => config.keepdims || config.dataFormat === 'channelsFirst';
+  extendClass('GlobalAveragePooling1D', (config) => config.keras3 || hasOtherAxes(config), StepAveraging);
+  extendClass('GlobalMaxPooling1D', hasOtherAxes, layerOf(globalPooling(tf.max)));
 }
