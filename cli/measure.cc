@@ -103,7 +103,7 @@ void bench(const Options& options) {
   std::vector<KernelProfile> kernels = kernelsOf(*model, benchmark.inputs);
   if (!options.traceFile.empty()) {
     const std::string trace = toTrace(kernels);
-    io::writeFile(options.traceFile, std::as_bytes(std::span(trace)));
+    io::writeFile(io::followLinks(options.traceFile), std::as_bytes(std::span(trace)));
   }
   std::sort(kernels.begin(), kernels.end(),
             [](const auto& a, const auto& b) { return a.milliseconds > b.milliseconds; });

@@ -1,5 +1,6 @@
 #include "io/files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,10 +67,10 @@ std::string readFile(const std::string& path, int64_t maxBytes) {
 StagedFile::StagedFile(std::string path, FunctionRef<void(ByteSink)> writeAll) : path_(std::move(path)) {
   static std::atomic<int> counter = 0;
   std::error_code error;
-  // Renaming would replace a device or a link itself.
-  if (fs::exists(path_, error)) {
-    if (!fs::is_regular_file(path_, error)) fail(path_, "is not a regular file");
-    path_ = fs::canonical(path_, error);
+  const fs::file_status old = fs::status(path_, error);
+  // Renaming would replace a device too.
+  if (fs::exists(old) && !fs::is_regular_file(old) && !fs::is_symlink(path_, error)) {
+    fail(path_, "is not a regular file");
   }
   const fs::path folder = fs::path(path_).parent_path();
   if (!folder.empty() && !fs::create_directories(folder, error) && error) {
@@ -77,14 +78,23 @@ StagedFile::StagedFile(std::string path, FunctionRef<void(ByteSink)> writeAll) :
   }
 
   stagingPath_ = folder / formatText(".pentad-{}-{}", getpid(), counter++);
-  File file(std::fopen(stagingPath_.c_str(), "wbe"));
+  // Whatever has this name was left by an earlier process, and might be a link.
+  std::remove(stagingPath_.c_str());
+  File file(std::fopen(stagingPath_.c_str(), "wbxe"));
   if (!file) failWithErrno(path_, "write");
+  // This fails only on file systems that have no modes to keep.
+  if (fs::is_regular_file(old))
+    fchmod(fileno(file.get()), static_cast<mode_t>(old.permissions() & fs::perms::all));
   try {
     writeAll([&](std::span<const std::byte> bytes) {
       if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file.get()) != 1) {
         failWithErrno(path_, "write");
       }
     });
+    // Otherwise a crash could keep the rename and lose the bytes. EINVAL means that nothing can be synced.
+    if (std::fflush(file.get()) != 0 || (fsync(fileno(file.get())) != 0 && errno != EINVAL)) {
+      failWithErrno(path_, "write");
+    }
     if (std::fclose(file.release()) != 0) failWithErrno(path_, "write");
   } catch (...) {
     std::remove(stagingPath_.c_str());
@@ -103,6 +113,14 @@ void StagedFile::commit() {
 
 void writeFile(const std::string& path, std::span<const std::byte> bytes) {
   StagedFile(path, [&](ByteSink write) { write(bytes); }).commit();
+}
+
+std::string followLinks(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_symlink(path, error)) return path;
+  const fs::path target = fs::canonical(path, error);
+  if (error) fail(path, "cannot follow the link: {}", error.message());
+  return target;
 }
 
 bool isFolder(const std::string& path) {

@@ -19,6 +19,7 @@ std::string readFile(const std::string& path, int64_t maxBytes = INT64_MAX);
 using ByteSink = FunctionRef<void(std::span<const std::byte>)>;
 
 /// A file that takes the place of `path` only when it is committed, so that a failure loses nothing.
+/// It keeps the old file's mode. A link is itself replaced, since its target may belong to something else.
 class StagedFile {
  public:
   /// Makes the folders that `path` needs.
@@ -35,6 +36,9 @@ class StagedFile {
 };
 
 void writeFile(const std::string& path, std::span<const std::byte> bytes);
+
+/// Where to write a file that the user named, who means a link's target.
+std::string followLinks(const std::string& path);
 
 bool isFolder(const std::string& path);
 
