@@ -10,8 +10,14 @@
 
 namespace pentad {
 
-/// An image, or all the frames of an animation together, may have this many pixels.
+/// The default and the highest value of maxImagePixels.
 inline constexpr int64_t kMaxImagePixels = int64_t{1} << 28;
+
+/// How many pixels an image, or all the frames of an animation together, may have when decoded or encoded.
+int64_t maxImagePixels();
+/// Overrides PENTAD_MAX_IMAGE_PIXELS for the whole process. A decoded pixel takes up to 20 bytes, and a
+/// file of 30 bytes can hold millions, so a server that takes uploads should lower it.
+void setMaxImagePixels(int64_t count);
 
 struct DecodeImageOptions {
   /// 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGBA, or 0 for what the file holds.
@@ -25,7 +31,7 @@ struct DecodeImageOptions {
 };
 
 /// Decodes a JPEG, PNG, GIF, BMP or WebP file to int32 values from 0 to 255, shaped [height, width,
-/// channels].
+/// channels]. As in TensorFlow, pixels come as they are stored: EXIF orientation is ignored.
 ///
 ///     Tensor photo = decodeImage(fileBytes, {.channels = 3});
 Tensor decodeImage(std::span<const std::byte> file, const DecodeImageOptions& options = {});

@@ -133,9 +133,20 @@ Napi::Value encodePngLater(const Napi::CallbackInfo& info) {
   return {};
 }
 
+Napi::Value pixelLimit(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), static_cast<double>(maxImagePixels()));
+}
+
+Napi::Value setPixelLimit(const Napi::CallbackInfo& info) {
+  setMaxImagePixels(info[0].ToNumber().Int64Value());
+  return {};
+}
+
 }  // namespace
 
 void exportImages(Napi::Object exports) {
+  exportFunction<pixelLimit>(exports, "maxImagePixels");
+  exportFunction<setPixelLimit>(exports, "setMaxImagePixels");
   exportFunction<decode>(exports, "decode");
   exportFunction<decodeLater>(exports, "decodeLater");
   exportFunction<encodeJpegLater>(exports, "encodeJpegLater");

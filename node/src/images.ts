@@ -83,7 +83,10 @@ function decoders<Image extends Tensor>() {
   });
 }
 
-/** Decodes a JPEG, PNG, GIF, BMP or WebP file to int32. With `expandAnimations`, an animation is 4-D. */
+/**
+ * Decodes a JPEG, PNG, GIF, BMP or WebP file to int32. With `expandAnimations`, an animation is 4-D.
+ * As in tfjs-node, pixels come as they are stored: EXIF orientation is ignored.
+ */
 export const {now: decodeImage, later: decodeImageAsync} =
     decoders<Tensor3D|Tensor4D>()((channels: number = 0, dtype: string = 'int32', expandAnimations: boolean = true) => {
       checkChoice('decodeImage', 'dtype', dtype, ['int32']);

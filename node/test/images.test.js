@@ -88,6 +88,18 @@ test('bad arguments get errors that name the op and the cause', async () => {
   await assert.rejects(tf.node.encodeJpeg(tf.zeros([2, 2, 3]), 'grayscale'), /format 'grayscale'/);
 });
 
+test('a program can lower the limit on pixels, for every format', async (t) => {
+  assert.equal(tf.pentad.maxImagePixels(), 2 ** 28);
+  t.after(() => tf.pentad.setMaxImagePixels(2 ** 28));
+  tf.pentad.setMaxImagePixels(1);
+  assert.equal(tf.pentad.maxImagePixels(), 1);
+  for (const {name} of IMAGES) {
+    await assert.rejects(tf.node.decodeImageAsync(fileOf(name)), /too large.*the limit is 1$/, name);
+  }
+  assert.throws(() => tf.pentad.setMaxImagePixels(1.5), /needs a whole number/);
+  assert.throws(() => tf.pentad.setMaxImagePixels(2 ** 40), /must be from 1 to 268435456/);
+});
+
 test('an asynchronous decode reads the bytes as they were at the call', async () => {
   const file = fileOf('PNG');
   const pending = tf.node.decodeImageAsync(file);

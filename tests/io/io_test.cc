@@ -42,6 +42,27 @@ TEST(Images, JpegLargerThanItsFirstBufferShrinksOnRequest) {
   EXPECT_EQ(valuesOf(decodeJpeg(half, {.acceptableFraction = 0.25})).back(), 0);
 }
 
+TEST(Images, TheLimitOnPixelsCanBeLowered) {
+  const std::vector<std::byte> file = encodePng(imageOf({1, 2, 3, 4, 5, 6}, {2, 3, 1}));
+  EXPECT_EQ(maxImagePixels(), kMaxImagePixels);
+  setMaxImagePixels(5);
+  EXPECT_THAT([&] { decodeImage(file); }, ThrowsMessage<Error>(HasSubstr("3x2 pixels, and the limit is 5")));
+  setMaxImagePixels(6);
+  EXPECT_EQ(decodeImage(file).size(), 6);
+  for (const int64_t count : {int64_t{0}, kMaxImagePixels + 1}) {
+    EXPECT_THAT([&] { setMaxImagePixels(count); }, ThrowsMessage<Error>(HasSubstr("must be from 1 to")));
+  }
+  setMaxImagePixels(kMaxImagePixels);
+}
+
+TEST(Keras, TwoWeightsNeverGetOneName) {
+  const std::string normalized = normalizeLayersModel(R"({
+    "modelTopology": {"class_name": "Sequential", "config": [{"class_name": "TimeDistributed",
+      "config": {"name": "each", "layer": {"class_name": "Block", "config": {"name": "block"}}}}]},
+    "weightsManifest": [{"weights": [{"name": "each/a/kernel"}, {"name": "each/b/kernel"}]}]})");
+  EXPECT_THAT(normalized, HasSubstr(R"([{"name":"each/a/kernel"},{"name":"each/b/kernel"}])"));
+}
+
 TEST(Keras, NamesTakeTheirCurrentForms) {
   const std::string normalized = normalizeLayersModel(R"({
     "modelTopology": {"keras_version": "3.5.0", "model_config": {"class_name": "Sequential", "config": [

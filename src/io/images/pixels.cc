@@ -40,9 +40,11 @@ void narrow(std::span<const T> values, uint8_t* target) {
 void checkImageSize(std::string_view op, int64_t frames, int64_t height, int64_t width) {
   if (frames < 1) fail(op, "the image has no frames");
   if (height < 1 || width < 1) fail(op, "the image is {}x{}, which holds no pixels", width, height);
-  if (width <= kMaxImagePixels / height / frames) return;
+  const int64_t limit = maxImagePixels();
+  if (width <= limit / height / frames) return;
   const std::string frameCount = frames > 1 ? formatText("{} frames of ", frames) : "";
-  fail(op, "the image is too large: {}{}x{} pixels, and the limit is 2^28", frameCount, width, height);
+  fail(op, "the image is too large: {}{}x{} pixels, and the limit is {}", frameCount, width, height,
+       limit == kMaxImagePixels ? "2^28" : std::to_string(limit));
 }
 
 void checkFileHolds(std::string_view op, FileBytes file, int64_t height, int64_t width,

@@ -12,7 +12,7 @@ namespace pentad::io {
 
 using FileBytes = std::span<const uint8_t>;
 
-/// Throws past kMaxImagePixels, and for an image without pixels.
+/// Throws past maxImagePixels, and for an image without pixels.
 void checkImageSize(std::string_view op, int64_t frames, int64_t height, int64_t width);
 
 /// checkImageSize, which also refuses a large image whose file is too short to hold it at its format's best
