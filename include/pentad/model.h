@@ -59,7 +59,7 @@ class Model {
   /// A graph's inner nodes can be given as inputs too.
   NamedTensors execute(const NamedTensors& inputs, const std::vector<std::string>& outputs = {}) const;
 
-  /// Forgets what stateful recurrent layers have seen.
+  /// Forgets what stateful recurrent layers have seen, and restarts the sequences of seeded random nodes.
   void resetStates() const;
 
   /// In the order of the file. Assign one to replace it; optimizers train those that are trainable().

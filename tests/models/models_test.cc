@@ -105,6 +105,109 @@ TEST(Model, TrainingDropsValuesAndLearnsStatistics) {
   expectClose(model.weight("n/moving_variance"), tensor1d({5}));
 }
 
+/// A functional model whose output is its layer "y".
+std::string functionalOf(const std::string& version, const std::string& layers, const std::string& inputs,
+                         const std::string& weights = "") {
+  return json("{'modelTopology': {'keras_version': '" + version +
+              "', 'class_name': 'Functional', 'config': {'layers': [" + layers + "], 'input_layers': [" +
+              inputs + "], 'output_layers': [['y', 0, 0]]}}, " +
+              "'weightsManifest': [{'paths': ['a'], 'weights': [" + weights + "]}]}");
+}
+
+std::string inputOf(const std::string& name, const std::string& shape) {
+  return "{'class_name': 'InputLayer', 'config': {'name': '" + name + "', 'batch_shape': " + shape + "}}";
+}
+
+std::string callOf(const std::string& className, const std::string& config, const std::string& args,
+                   const std::string& kwargs = "") {
+  return ", {'class_name': '" + className + "', 'config': {" + config + "}, 'inbound_nodes': [{'args': [" +
+         args + "], 'kwargs': {" + kwargs + "}}]}";
+}
+
+TEST(Model, OnlyKeras2CanKeepACallOutOfTraining) {
+  const std::string layers = inputOf("x", "[null, 1]") + callOf("Dropout", "'name': 'y', 'rate': 0.5",
+                                                                "['x', 0, 0]", "'training': false");
+  const auto valuesInTraining = [&](const std::string& version) {
+    const Model model = load(functionalOf(version, layers, "['x', 0, 0]"));
+    return unique(flatten(model.predictInTraining({ones({200, 1})})[0])).values.data();
+  };
+  EXPECT_THAT(valuesInTraining("2.15.0"), ElementsAre(1));
+  EXPECT_THAT(valuesInTraining("3.8.0"), testing::UnorderedElementsAre(0, 2));
+}
+
+TEST(Model, AMaskGivenByHandIsRefused) {
+  const auto maskedBy = [](const std::string& mask) {
+    const std::string layers =
+        inputOf("x", "[null, 4]") + ", " + inputOf("keep", "[null, 4]") +
+        callOf("Embedding", "'name': 'e', 'input_dim': 3, 'output_dim': 1, 'mask_zero': true",
+               "['x', 0, 0]") +
+        callOf("NotEqual", "'name': 'own'", "['x', 0, 0], 0") +
+        callOf("NotEqual", "'name': 'otherValue'", "['x', 0, 0], 1") +
+        callOf("NotEqual", "'name': 'otherInput'", "['keep', 0, 0], 0") +
+        callOf("LogicalAnd", "'name': 'both'", "['own', 0, 0], ['keep', 0, 0]") +
+        callOf("GlobalAveragePooling1D", "'name': 'y'", "['e', 0, 0]", "'mask': ['" + mask + "', 0, 0]");
+    return load(functionalOf("3.8.0", layers, "['x', 0, 0], ['keep', 0, 0]",
+                             "{'name': 'e/embeddings', 'shape': [3, 1]}"),
+                packed<float>({0, 2, 4}));
+  };
+  EXPECT_EQ(maskedBy("own").predict({tensor2d({1, 2, 0, 0}, {1, 4}), ones({1, 4})})[0].item(), 3);
+  for (const char* mask : {"keep", "otherValue", "otherInput", "both"}) {
+    expectError([&] { maskedBy(mask); }, "layer 'y' is given a mask by hand");
+  }
+}
+
+TEST_F(ModelFiles, NestedModelsMayNameTheirLayersAlike) {
+  const auto nested = [](const std::string& name, const std::string& layer) {
+    return "{'class_name': 'Sequential', 'config': {'name': '" + name + "', 'layers': [" + layer + "]}}";
+  };
+  const std::string block =
+      nested("block", "{'class_name': 'Dense', 'config': {'name': 'fc', 'units': 1, 'use_bias': false}}");
+  const Model model = load(sequenceOf("[null, 1]", nested("encoder", block) + ", " + nested("decoder", block),
+                                      "{'name': 'encoder/block/fc/kernel', 'shape': [1, 1]}, "
+                                      "{'name': 'decoder/block/fc/kernel', 'shape': [1, 1]}"),
+                           packed<float>({2, 3}));
+  EXPECT_EQ(model.weight("decoder/block/fc/kernel").item(), 3);
+  EXPECT_EQ(model.predict(ones({1, 1})).item(), 6);
+  model.save(folder);
+  EXPECT_EQ(loadModel(folder).predict(ones({1, 1})).item(), 6);
+}
+
+TEST_F(ModelFiles, SavingReplacesLinksAndKeepsModes) {
+  namespace fs = std::filesystem;
+  const Model model = load(kLayers, kWeights);
+  fs::create_directories(folder);
+  for (const std::string name : {"model.json", "weights.bin"}) {
+    fs::create_symlink(write("../" + name, "not the model's"), folder + "/" + name);
+  }
+  model.save(folder);
+  EXPECT_EQ(io::readFile(folder + "/../model.json"), "not the model's");
+  EXPECT_EQ(io::readFile(folder + "/../weights.bin"), "not the model's");
+  expectEqual(loadModel(folder).predict(ones({1, 2})), tensor2d({4, 0}, {1, 2}));
+
+  const fs::perms ownerOnly = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(folder + "/weights.bin", ownerOnly);
+  model.save(folder);
+  EXPECT_EQ(fs::status(folder + "/weights.bin").permissions(), ownerOnly);
+}
+
+TEST(Model, SeededNodesEachContinueTheirOwnSequence) {
+  const std::string graph = graphOf(
+      "{'name': 's', 'op': 'Shape', 'input': ['x']}, "
+      "{'name': 'a', 'op': 'RandomUniform', 'input': ['s'], 'attr': {'seed': {'i': 42}, 'seed2': {'i': 1}}}, "
+      "{'name': 'b', 'op': 'RandomUniform', 'input': ['s'], 'attr': {'seed': {'i': 42}, 'seed2': {'i': 2}}}");
+  const auto threeRuns = [](const Model& model) {
+    std::vector<Tensor> draws;
+    for (int run = 0; run < 3; ++run) draws.push_back(concat(model.predict(std::vector{zeros({2})})));
+    return concat(draws);
+  };
+  const Model model = load(graph);
+  const Tensor draws = threeRuns(model);
+  EXPECT_EQ(unique(draws).values.size(), 12);
+  expectEqual(threeRuns(load(graph)), draws);
+  model.resetStates();
+  expectEqual(threeRuns(model), draws);
+}
+
 Model augmentation(const std::string& name, const std::string& settings) {
   return load(
       sequenceOf("[null, null, null, 1]",

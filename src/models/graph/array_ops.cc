@@ -1,5 +1,6 @@
 // Ops that make, measure, rearrange and index tensors.
 #include "models/graph/call.h"
+#include "models/graph/executor.h"
 #include "models/layout.h"
 #include "ops/checks.h"
 #include "pentad/creation.h"
@@ -9,6 +10,7 @@
 #include "pentad/model.h"
 #include "pentad/movement.h"
 #include "pentad/random.h"
+#include "runtime/apply.h"
 
 namespace pentad::models::graph {
 namespace {
@@ -42,10 +44,16 @@ Tensor oneHotAlongAxis(const Call& c) {
   return moveAxis(hot, -1, c.attribute("axis").integer(-1));
 }
 
-/// In TensorFlow, zero asks for fresh numbers.
+/// As in TensorFlow, two zeros ask for fresh numbers, and other seeds fix a sequence that each run continues.
 Seed seedOf(const Call& c) {
   const double seed = c.attribute("seed").number(0);
-  return seed == 0 ? Seed() : Seed(seed);
+  const double seed2 = c.attribute("seed2").number(0);
+  if (seed == 0 && seed2 == 0) return {};
+  runtime::forbidReplay();
+  const int64_t earlierRuns = c.run.library.countRun(c.node);
+  // TF.js knows only `seed`, and this gives its numbers.
+  if (seed2 == 0 && earlierRuns == 0) return seed;
+  return formatText("{} {} {}", *Seed(seed).text(), *Seed(seed2).text(), earlierRuns);
 }
 
 Tensor uniform(const Call& c) {

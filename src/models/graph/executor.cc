@@ -58,6 +58,16 @@ std::shared_ptr<Resource> Library::resource(const std::string& name,
   return resource;
 }
 
+int64_t Library::countRun(const Node& node) {
+  const std::lock_guard lock(mutex_);
+  return runCounts_[&node]++;
+}
+
+void Library::resetRunCounts() {
+  const std::lock_guard lock(mutex_);
+  runCounts_.clear();
+}
+
 Results Run::execute(const Schedule& schedule, std::vector<Value> feeds) {
   if (feeds.size() != schedule.feeds.size()) {
     fail("function", "needs {} arguments, but got {}", schedule.feeds.size(), feeds.size());

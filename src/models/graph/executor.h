@@ -5,7 +5,7 @@
 
 namespace pentad::models::graph {
 
-/// What all the runs of one model share: its functions and its hash tables.
+/// What all the runs of one model share: its functions, its hash tables and the state of its seeded nodes.
 class Library {
  public:
   Library(const Config& functionDefs, const Weights& weights);
@@ -13,6 +13,9 @@ class Library {
   /// Scheduled on first use, since converters leave in many functions that nothing calls.
   const Schedule& function(std::string_view name);
   std::shared_ptr<Resource> resource(const std::string& name, FunctionRef<std::shared_ptr<Resource>()> make);
+  /// Counts a run of a node, and returns how many came before.
+  int64_t countRun(const Node& node);
+  void resetRunCounts();
 
  private:
   struct Function {
@@ -25,6 +28,7 @@ class Library {
   std::mutex mutex_;
   std::map<std::string_view, Function> functions_;
   std::map<std::string, std::shared_ptr<Resource>> resources_;
+  std::map<const Node*, int64_t> runCounts_;
 };
 
 /// One run of a model, which it keeps within the limits on iterations, nesting and values.

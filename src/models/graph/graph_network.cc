@@ -64,6 +64,8 @@ class GraphNetwork final : public Network {
     return found == inputByEndpoint_.end() ? nullptr : &inputs[found->second];
   }
 
+  void resetStates() const override { library_.resetRunCounts(); }
+
  private:
   Endpoint resolve(std::string_view name) const {
     const auto found = bySignatureKey_.find(name);
