@@ -39,7 +39,8 @@ class Optimizer {
 
   /// The state, for a checkpoint: "iter", and "<variable's name>/<slot>" for each variable.
   std::vector<NamedTensor> getWeights() const;
-  /// Restores that state. Variables are matched by name when they are next updated.
+  /// Restores that state. Variables are matched when they are next updated: by name, and in order among those
+  /// that share a name or have none. Updating one without saved state throws while any is still unmatched.
   void setWeights(const std::vector<NamedTensor>& weights);
 
  private:

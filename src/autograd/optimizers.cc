@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <map>
 #include <unordered_map>
 
 #include "ops/checks.h"
@@ -33,6 +35,13 @@ void checkDebiasedDecay(std::string_view op, std::string_view name, double decay
   if (!(decay >= 0 && decay < 1)) fail(op, "{} must be in [0, 1), but is {}", name, decay);
 }
 
+/// What saved state is matched by. Unnamed variables are numbered as they are made, so a number says nothing
+/// about which variable it was.
+std::string keyOf(std::string_view variableName, std::string_view slotName) {
+  const bool isUnnamed = variableName.find_first_not_of("0123456789") == std::string_view::npos;
+  return formatText("{}/{}", isUnnamed ? "" : variableName, slotName);
+}
+
 template <typename State>
 State& checked(const std::unique_ptr<State>& state) {
   if (!state) fail("optimizer", "it was moved from");
@@ -54,31 +63,58 @@ struct Optimizer::State {
     std::vector<Tensor> slots;
   };
 
+  /// Gives a variable that has no state the first saved state with its key, if there is any.
+  void restore(const Variable& variable);
   std::vector<Tensor>& slotsFor(const Variable& variable);
+  std::vector<Tensor>& add(Entry entry);
 
   Rule rule;
   double learningRate = 0;
   int64_t iterations = 0;
   std::vector<Entry> entries;
   std::unordered_map<const void*, size_t> entryByVariable;
-  /// From setWeights, for variables that have not been updated since.
-  std::unordered_map<std::string, Tensor> restored;
+  /// From setWeights, for variables that have not been updated since. By key, and then in order.
+  std::map<std::string, std::deque<NamedTensor>> restored;
 };
+
+void Optimizer::State::restore(const Variable& variable) {
+  if (restored.empty() || entryByVariable.contains(variable.identity())) return;
+  Entry entry{variable};
+  for (const std::string& slotName : rule.slotNames) {
+    const auto found = restored.find(keyOf(variable.name(), slotName));
+    if (found == restored.end()) return;
+    const auto& [name, saved] = found->second.front();
+    if (saved.shape() != variable.shape()) {
+      fail("setWeights", "'{}' has shape {}, but its variable has shape {}", name, toString(saved.shape()),
+           toString(variable.shape()));
+    }
+    entry.slots.push_back(saved);
+  }
+  for (const std::string& slotName : rule.slotNames) {
+    const auto found = restored.find(keyOf(variable.name(), slotName));
+    found->second.pop_front();
+    if (found->second.empty()) restored.erase(found);
+  }
+  add(std::move(entry));
+}
 
 std::vector<Tensor>& Optimizer::State::slotsFor(const Variable& variable) {
   if (const auto found = entryByVariable.find(variable.identity()); found != entryByVariable.end()) {
     return entries[found->second].slots;
   }
-  Entry entry{variable};
-  for (const std::string& slotName : rule.slotNames) {
-    const auto saved = restored.extract(variable.name() + "/" + slotName);
-    if (saved && saved.mapped().shape() != variable.shape()) {
-      fail("setWeights", "'{}' has shape {}, but its variable has shape {}", saved.key(),
-           toString(saved.mapped().shape()), toString(variable.shape()));
-    }
-    entry.slots.push_back(saved ? saved.mapped() : fill(variable.shape(), rule.initialSlotValue));
+  if (!restored.empty()) {
+    fail("setWeights", "variable '{}' has no saved state, while the saved '{}' has matched no variable",
+         variable.name(), restored.begin()->second.front().name);
   }
-  entryByVariable.emplace(variable.identity(), entries.size());
+  Entry entry{variable};
+  for (size_t slot = 0; slot < rule.slotNames.size(); ++slot) {
+    entry.slots.push_back(fill(variable.shape(), rule.initialSlotValue));
+  }
+  return add(std::move(entry));
+}
+
+std::vector<Tensor>& Optimizer::State::add(Entry entry) {
+  entryByVariable.emplace(entry.variable.identity(), entries.size());
   return entries.emplace_back(std::move(entry)).slots;
 }
 
@@ -110,8 +146,9 @@ void Optimizer::applyGradients(const std::vector<VariableGradient>& gradients) {
     ops::checkDType("applyGradients", "each variable", value, DType::Float32);
     ops::checkDType("applyGradients", "each gradient", gradient, DType::Float32);
     ops::checkSameShape("applyGradients", value, gradient);
-    state.slotsFor(variable);
+    state.restore(variable);
   }
+  for (const auto& [variable, gradient] : gradients) state.slotsFor(variable);
   ++state.iterations;
   for (const auto& [variable, gradient] : gradients) {
     const Step step{state.learningRate, state.iterations, gradient, state.slotsFor(variable)};
@@ -140,7 +177,7 @@ std::vector<NamedTensor> Optimizer::getWeights() const {
       weights.push_back({entry.variable.name() + "/" + state.rule.slotNames[slot], entry.slots[slot]});
     }
   }
-  for (const auto& [name, saved] : state.restored) weights.push_back({name, saved});
+  for (const auto& [key, saved] : state.restored) weights.insert(weights.end(), saved.begin(), saved.end());
   return weights;
 }
 
@@ -151,14 +188,16 @@ void Optimizer::setWeights(const std::vector<NamedTensor>& weights) {
   const int64_t iterations = weights[0].tensor.item<int64_t>();
   ops::checkCount("setWeights", "iter", iterations);
 
-  std::unordered_map<std::string, Tensor> restored;
+  decltype(state.restored) restored;
   for (const auto& [name, saved] : std::span(weights).subspan(1)) {
     ops::checkDType("setWeights", name, saved, DType::Float32);
     const std::vector<std::string>& known = state.rule.slotNames;
-    if (std::find(known.begin(), known.end(), name.substr(name.rfind('/') + 1)) == known.end()) {
+    const size_t slash = name.rfind('/');
+    const std::string slotName = name.substr(slash + 1);
+    if (std::find(known.begin(), known.end(), slotName) == known.end()) {
       fail("setWeights", "'{}' is not part of this optimizer's state", name);
     }
-    if (!restored.emplace(name, saved).second) fail("setWeights", "'{}' is given twice", name);
+    restored[keyOf(name.substr(0, slash), slotName)].push_back({name, saved});
   }
   state.iterations = iterations;
   state.restored = std::move(restored);

@@ -185,6 +185,35 @@ TEST(Optimizers, ResumeFromTheirWeights) {
   }
 }
 
+TEST(Optimizers, ResumeInOrderWhereNamesDoNotTellVariablesApart) {
+  for (const char* name : {"", "shared"}) {
+    const auto stepOnNewVariables = [&](Optimizer& optimizer) {
+      const Variable a = variable(scalar(0), true, name);
+      const Variable b = variable(scalar(0), true, name);
+      optimizer.applyGradients({{a, scalar(2)}, {b, scalar(4)}});
+      return stack({a.value(), b.value()});
+    };
+    Optimizer first = train::momentum(1, 0.5);
+    expectEqual(stepOnNewVariables(first), tensor({-2, -4}));
+    Optimizer second = train::momentum(1, 0.5);
+    second.setWeights(first.getWeights());
+    expectEqual(stepOnNewVariables(second), tensor({-3, -6}));
+  }
+}
+
+TEST(Optimizers, RefuseToStartAfreshWhileSavedStateIsUnused) {
+  const Variable saved = variable(scalar(0), true, "saved");
+  const Variable other = variable(scalar(0), true, "other");
+  Optimizer optimizer = train::momentum(1, 0.5);
+  optimizer.applyGradients({{saved, scalar(2)}});
+  optimizer.setWeights(optimizer.getWeights());
+  expectError([&] { optimizer.applyGradients({{other, scalar(2)}}); },
+              "variable 'other' has no saved state, while the saved 'saved/momentum'");
+  optimizer.applyGradients({{other, scalar(2)}, {saved, scalar(2)}});
+  EXPECT_EQ(other.item(), -2);
+  EXPECT_EQ(saved.item(), -5);
+}
+
 TEST(Optimizers, LeaveVariablesAloneWhenTheGradientIsZeroOrRefused) {
   for (const OptimizerCase& each : kOptimizers) {
     Optimizer optimizer = each.make();
