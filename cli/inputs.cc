@@ -86,6 +86,7 @@ struct ImageLayout {
   int64_t channels = 3;
   /// Takes [height, width, channels] to the input's layout.
   Tensor (*arrange)(const Tensor&) = [](const Tensor& image) { return expandDims(image); };
+  bool isChannelsFirst = false;
 };
 
 ImageLayout layoutOf(const TensorInfo& input) {
@@ -95,14 +96,21 @@ ImageLayout layoutOf(const TensorInfo& input) {
   if (shape.size() == 4 && isDepth(shape[3])) return {shape[1], shape[2], shape[3]};
   if (shape.size() == 4 && isDepth(shape[1])) {
     return {shape[2], shape[3], shape[1],
-            [](const Tensor& image) { return expandDims(transpose(image, {2, 0, 1})); }};
+            [](const Tensor& image) { return expandDims(transpose(image, {2, 0, 1})); }, true};
   }
   if (shape.size() == 4 && shape[3] < 0) return {shape[1], shape[2]};
   if (shape.size() == 3 && isDepth(shape[2])) return {shape[0], shape[1], shape[2], clone};
   if (shape.size() == 3) {
-    return {shape[1], shape[2], 1, [](const Tensor& image) { return transpose(image, {2, 0, 1}); }};
+    return {shape[1], shape[2], 1, [](const Tensor& image) { return transpose(image, {2, 0, 1}); }, true};
   }
   fail(formatText("input '{}'", input.name), "has shape {}, which no image fits", toString(shape));
+}
+
+/// A GIF decodes to RGB whatever is asked for.
+Tensor withChannels(Tensor image, int64_t channels) {
+  if (image.shape()[2] == channels) return image;
+  if (channels < 3) image = image::rgbToGrayscale(image);
+  return channels % 2 == 0 ? pad(image, {{0, 0}, {0, 0}, {0, 1}}, 255) : image;
 }
 
 Tensor readImage(std::span<const std::byte> file, const TensorInfo& input, const InputOptions& options) {
@@ -111,6 +119,7 @@ Tensor readImage(std::span<const std::byte> file, const TensorInfo& input, const
   Tensor image = decodeImage(file, {.channels = static_cast<int>(layout.channels),
                                     .expandAnimations = false,
                                     .sufficientSide = mayShrink ? std::max(layout.height, layout.width) : 0});
+  image = withChannels(image, layout.channels);
   const image::Size given{image.shape()[0], image.shape()[1]};
   const image::Size needed{layout.height < 0 ? given[0] : layout.height,
                            layout.width < 0 ? given[1] : layout.width};
@@ -155,19 +164,15 @@ Shape parseShape(const std::string& lengths) {
   }
 }
 
-int64_t guessLength(size_t axis) {
-  constexpr size_t kBatchAxis = 0;
-  constexpr size_t kChannelAxis = 3;
-  if (axis == kBatchAxis) return 1;
-  return axis == kChannelAxis ? 3 : kFreeLength;
-}
-
 /// Adds its size to `guessedElements`.
 Shape guessShape(const TensorInfo& input, int64_t& guessedElements) {
   Shape shape = input.shape.value_or(Shape());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] < 0) shape[axis] = guessLength(axis);
+  if (!shape.empty() && shape[0] < 0) shape[0] = 1;
+  if (shape.size() >= 4 && shape.back() < 0) {
+    const ImageLayout layout = shape.size() == 4 ? layoutOf(input) : ImageLayout();
+    if (!layout.isChannelsFirst) shape.back() = layout.channels;
   }
+  std::replace_if(shape.begin(), shape.end(), [](int64_t length) { return length < 0; }, kFreeLength);
   const std::string name = formatText("input '{}'", input.name);
   guessedElements += checkedSize(name, shape);
   if (guessedElements > kMaxGuessedElements) {

@@ -18,8 +18,8 @@ struct Example {
 /// One example, or with folders one for each file. The files of several folders pair up in order of name.
 std::vector<Example> listExamples(const Model& model, const InputOptions& options);
 
-/// A file's contents as a value for `input`. Files are told apart by their contents, since names often
-/// mislead.
+/// A file's contents as a value for `input`. A name that ends in .npy or .json decides the format.
+/// Otherwise the contents do.
 Tensor decodeInput(const std::string& path, std::string_view contents, const TensorInfo& input,
                    const InputOptions& options);
 

@@ -22,9 +22,21 @@ CLI::App* addModelCommand(CLI::App& app, const char* name, const char* descripti
   CLI::App* command = app.add_subcommand(name, description);
   command->add_option("MODEL", options.model, "A model.json, or its folder")->required()->type_name("");
   command->add_flag("--json", options.json, "Print JSON");
-  command->add_option_function<std::string>("--device", setDevice, "cpu, gpu or gpu:NAME")->type_name("NAME");
-  command->add_option_function<int>("--threads", setThreadCount, "How many threads compute")
-      ->type_name("COUNT");
+  // A GPU that is missing is a failure, and not a mistake in the arguments.
+  const auto checkDevice = [](const std::string& name) -> std::string {
+    return name == "cpu" || name == "gpu" || name.starts_with("gpu:") ? "" : "needs cpu, gpu or gpu:NAME";
+  };
+  command->add_option_function<std::string>("--device", setDevice, "cpu, gpu or gpu:NAME")
+      ->check(checkDevice)
+      ->type_name("NAME");
+  const auto setThreads = [](int count) {
+    try {
+      setThreadCount(count);
+    } catch (const Error& error) {
+      throw CLI::ValidationError("--threads", error.what());
+    }
+  };
+  command->add_option_function<int>("--threads", setThreads, "How many threads compute")->type_name("COUNT");
   return command;
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cctype>
 #include <map>
 
@@ -30,7 +31,7 @@ std::string stemFor(std::string name, std::map<std::string, int>& uses) {
 }
 
 /// The pixels of an output shaped [1, height, width, 1, 3 or 4], or with its channels first. Else undefined.
-Tensor pixelsOf(const Tensor& output, const InputOptions& options) {
+Tensor pixelsOf(const Tensor& output, bool tookIntegerPixels, const InputOptions& options) {
   const bool isNumeric = output.dtype() != DType::String && output.dtype() != DType::Complex64;
   if (!isNumeric || output.rank() != 4 || output.shape()[0] != 1 || output.size() == 0) return {};
   const auto isDepth = [](int64_t length) { return length == 1 || length == 3 || length == 4; };
@@ -40,32 +41,39 @@ Tensor pixelsOf(const Tensor& output, const InputOptions& options) {
 
   // A mask has its own range, whatever that of the input.
   const bool isMask = image.shape()[2] == 1 && min(image).item() >= 0 && max(image).item() <= 1;
-  const PixelRange range = isMask ? PixelRange() : pixelRangeFor(output.dtype(), options);
+  // Floats made from integer pixels keep their range, unless the model has plainly rescaled them.
+  const DType dtype = tookIntegerPixels && max(image).item() > 1 ? DType::Int32 : output.dtype();
+  const PixelRange range = isMask ? PixelRange() : pixelRangeFor(dtype, options);
   return round((image - range.low) * (255 / (range.high - range.low)));
 }
 
 std::vector<std::string> writeOutputs(const NamedTensors& outputs, const std::string& folder,
-                                      const InputOptions& options) {
+                                      bool tookIntegerPixels, const InputOptions& options) {
   std::vector<std::string> written;
   std::map<std::string, int> uses;
   for (const auto& [name, value] : outputs) {
     const std::string stem = formatText("{}/{}", folder, stemFor(name, uses));
     io::writeFile(written.emplace_back(stem + ".npy"), encodeNpy(value));
-    const Tensor pixels = pixelsOf(value, options);
+    const Tensor pixels = pixelsOf(value, tookIntegerPixels, options);
     if (pixels.defined()) io::writeFile(written.emplace_back(stem + ".png"), encodePng(pixels));
   }
   return written;
 }
 
 Outcome runExample(const Model& model, const Example& example, const Options& options) {
-  Outcome outcome{example.name,
-                  model.execute(readInputs(model, example.files, options.inputs), options.fetches)};
+  // A file's result must not depend on the files before it.
+  model.resetStates();
+  const NamedTensors inputs = readInputs(model, example.files, options.inputs);
+  Outcome outcome{example.name, model.execute(inputs, options.fetches)};
   computeAll(outcome.outputs);
   if (options.outputFolder.empty()) return outcome;
   std::string folder = options.outputFolder;
   if (folder.ends_with('/')) folder.pop_back();
   if (!example.name.empty()) folder += "/" + example.name;
-  outcome.written = writeOutputs(outcome.outputs, folder, options.inputs);
+  const bool tookIntegerPixels = std::any_of(inputs.begin(), inputs.end(), [](const auto& input) {
+    return input.second.dtype() == DType::Int32 && input.second.rank() >= 3;
+  });
+  outcome.written = writeOutputs(outcome.outputs, folder, tookIntegerPixels, options.inputs);
   return outcome;
 }
 

@@ -81,6 +81,53 @@ test('images are written, read, resized and scaled', () => {
   assertFails(['run', 'small', 'images/picture.png'], /picture\.png: .*needs 2x2 pixels.* has 4x4; --resize/);
 });
 
+test('a GIF gets the channels that the input has', async () => {
+  // One red pixel.
+  write('red.gif', Buffer.from('47494638396101000100800000ff00000000002c00000000010001000002024401003b', 'hex'));
+  for (const pixel of [[76], [76, 255], [255, 0, 0], [255, 0, 0, 255]]) {
+    await writeGraph('depth', (g, input) =>
+      g.op('Identity', [input('x', [1, 1, 1, pixel.length], 'DT_INT32')], {}, 'y'));
+    assert.deepEqual(report('run', 'depth', 'red.gif').outputs.y.data, pixel);
+  }
+});
+
+test('a float image made from integer pixels is written in their range, or in 0 to 1', async () => {
+  write('grey.json', JSON.stringify(tf.fill([2, 2, 3], 102).arraySync()));
+  for (const divisor of [1, 255]) {
+    await writeGraph('floats', (g, input) =>
+      g.op('RealDiv', [input('x', [1, 2, 2, 3], 'DT_INT32'), g.constant(tf.scalar(divisor))], {}, 'y'));
+    succeed('run', 'floats', 'grey.json', '-o', 'floats/out');
+    assert.deepEqual(report('run', 'copy', 'floats/out/y.png').outputs.picture.data, Array(12).fill(0.4));
+  }
+});
+
+test('PENTAD_MAX_IMAGE_PIXELS limits an image', (t) => {
+  succeed('run', 'copy', 'stripes.npy', '-o', 'limited');
+  t.after(() => delete process.env.PENTAD_MAX_IMAGE_PIXELS);
+  const refusals = [['15', /4x4 pixels, and the limit is 15/], ['many', /_PIXELS: needs a whole number/]];
+  for (const [limit, pattern] of refusals) {
+    process.env.PENTAD_MAX_IMAGE_PIXELS = limit;
+    assertFails(['run', 'copy', 'limited/picture.png'], pattern);
+  }
+});
+
+test('each file of a folder finds a stateful layer reset', async () => {
+  const model = tf.sequential({layers: [tf.layers.simpleRNN({
+    name: 'total', units: 1, batchInputShape: [1, 1, 1], stateful: true, activation: 'linear',
+    kernelInitializer: 'ones', recurrentInitializer: 'ones',
+  })]});
+  await model.save(tf.io.withSaveHandler(async (artifacts) => writeModel(path.join(cwd, 'stateful'), artifacts)));
+  for (const name of ['a', 'b']) write(`steps/${name}.json`, '[[[1]]]');
+  assert.deepEqual(report('run', 'stateful', 'steps').map(({outputs}) => outputs.total.data), [[1], [1]]);
+});
+
+test('made-up images have their channels where the model has them', async () => {
+  for (const [shape, expected] of [[[-1, 3, -1, -1], [1, 3, 256, 256]], [[-1, -1, -1, -1], [1, 256, 256, 3]]]) {
+    await writeGraph('free', (g, input) => g.op('Relu', [input('x', shape)]));
+    assert.deepEqual(report('inspect', 'free').flopsInputShapes, {x: expected});
+  }
+});
+
 test('a folder runs file by file, with progress, and goes on past a bad one', () => {
   write('many/1.json', '[1, 0]');
   write('many/2.json', '[1, 0, 0]');
@@ -118,6 +165,11 @@ test('help, version, devices and mistakes', () => {
   assert.equal(succeed('--version'), `pentad ${require(path.join(ROOT, 'package.json')).version}\n`);
   assert.deepEqual(report('devices').map(({device}) => device), ['cpu', 'gpu']);
   assertFails([], /Usage/);
+  for (const mistake of [['--threads', '0'], ['--device', 'nope']]) {
+    const {status, stderr} = pentad('run', 'sum', 'a.npy', 'b.json', ...mistake);
+    assert.equal(status, 2);
+    assert.ok(stderr.startsWith(mistake[0]), stderr);
+  }
   assertFails(['run'], /MODEL is required/);
   assertFails(['run', 'absent', 'a.npy'], /absent: cannot read/);
   assertFails(['run', 'sum', 'a.npy'], /'b'.*was not given/);
