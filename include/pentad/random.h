@@ -1,4 +1,4 @@
-// Random tensors. A seed gives the same numbers as it does in TF.js.
+// Random tensors. A seed gives the same numbers as it does in TF.js, except for negative uniform integers.
 #pragma once
 
 #include <concepts>

@@ -124,9 +124,8 @@ Tensor ops::gatherFrom(const Tensor& table, const Tensor& indices, const ir::Ind
                        Shape shape) {
   const DType dtype = table.dtype();
   if (dtype == DType::String) {
-    return moveStrings(indexing.op, {&table, 1}, [&](const std::vector<Tensor>& numbers) {
-      return gatherFrom(numbers[0], indices, indexing, shape);
-    });
+    checkIndices(indices, indexing, /*hasKernel=*/false);
+    return gatherStrings(table, indices, indexing, std::move(shape));
   }
   const bool hasKernel = checkedSize(indexing.op, shape) > 0 && table.size() > 0;
   checkIndices(indices, indexing, hasKernel);

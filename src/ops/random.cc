@@ -108,7 +108,11 @@ Tensor uniform(std::string_view op, const Shape& shape, double minval, double ma
   checkFinite(op, "minval", minval);
   checkFinite(op, "maxval", maxval);
   Alea draws(op, seed);
-  return generate(op, shape, dtype, [&] { return minval + (maxval - minval) * draws.next(); });
+  return generate(op, shape, dtype, [&] {
+    const double value = minval + (maxval - minval) * draws.next();
+    // Truncation would never give a negative minval, and would give 0 twice as often.
+    return dtype == DType::Int32 ? std::floor(value) : value;
+  });
 }
 
 Tensor normal(std::string_view op, const Shape& shape, double mean, double stdDev, DType dtype,

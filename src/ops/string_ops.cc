@@ -76,15 +76,15 @@ std::vector<NGramRun> runsOf(std::span<const std::string> row, const NGramOption
   return runs;
 }
 
-void appendTokens(std::string_view text, std::string_view delimiters, bool skipEmpty,
-                  std::vector<std::string>& tokens) {
+void forEachToken(std::string_view text, std::string_view delimiters, bool skipEmpty,
+                  FunctionRef<void(std::string_view)> take) {
   if (text.empty() || delimiters.empty()) {
-    for (char byte : text) tokens.emplace_back(1, byte);
+    for (size_t i = 0; i < text.size(); ++i) take(text.substr(i, 1));
     return;
   }
   for (size_t begin = 0; begin <= text.size();) {
     const size_t end = std::min(text.find_first_of(delimiters, begin), text.size());
-    if (end > begin || !skipEmpty) tokens.emplace_back(text.substr(begin, end - begin));
+    if (end > begin || !skipEmpty) take(text.substr(begin, end - begin));
     begin = end + 1;
   }
 }
@@ -155,14 +155,23 @@ Tokens stringSplit(const Tensor& input, std::string_view delimiter, bool skipEmp
   constexpr std::string_view kOp = "stringSplit";
   checkDType(kOp, "input", input, DType::String);
   checkRank(kOp, "input", input, 1);
+  int64_t total = 0;
+  double textBytes = 0;
+  for (const std::string& text : input.strings()) {
+    forEachToken(text, delimiter, skipEmpty, [&](std::string_view token) {
+      textBytes += token.size();
+      checkStringBytes(kOp, ++total, textBytes);
+    });
+  }
   std::vector<std::string> tokens;
+  tokens.reserve(total);
   std::vector<int32_t> indices;
   const auto rows = static_cast<int32_t>(input.size());
   int32_t longest = 0;
   for (int32_t row = 0; row < rows; ++row) {
     const size_t before = tokens.size();
-    appendTokens(input.strings()[row], delimiter, skipEmpty, tokens);
-    checkCount(kOp, "the number of tokens", std::ssize(tokens));
+    forEachToken(input.strings()[row], delimiter, skipEmpty,
+                 [&](std::string_view token) { tokens.emplace_back(token); });
     const auto count = static_cast<int32_t>(tokens.size() - before);
     for (int32_t column = 0; column < count; ++column) indices.insert(indices.end(), {row, column});
     longest = std::max(longest, count);
@@ -185,11 +194,24 @@ Tensor stringToHashBucketFast(const Tensor& input, int64_t numBuckets) {
 
 Tensor staticRegexReplace(const Tensor& input, std::string_view pattern, std::string_view rewrite,
                           bool replaceGlobal) {
+  return replaceRegex(input, pattern, rewrite, GroupMark::Dollar, replaceGlobal);
+}
+
+}  // namespace pentad::string
+
+pentad::Tensor pentad::ops::replaceRegex(const Tensor& input, std::string_view pattern,
+                                         std::string_view rewrite, GroupMark mark, bool replaceGlobal) {
+  using namespace string;
   constexpr std::string_view kOp = "staticRegexReplace";
   checkDType(kOp, "input", input, DType::String);
   const RE2 regex(std::string(pattern), RE2::Quiet);
   if (!regex.ok()) fail(kOp, "the pattern \"{}\" is not valid: {}", pattern, regex.error());
-  const std::string replacement = toRe2Rewrite(rewrite, regex.NumberOfCapturingGroups());
+  const std::string replacement = mark == GroupMark::Dollar
+                                      ? toRe2Rewrite(rewrite, regex.NumberOfCapturingGroups())
+                                      : std::string(rewrite);
+  if (std::string error; !regex.CheckRewriteString(replacement, &error)) {
+    fail(kOp, "the replacement \"{}\" is not valid: {}", rewrite, error);
+  }
   double textBytes = 0;
   for (const std::string& text : input.strings()) {
     textBytes += rewrittenBytes(text, regex, replacement, replaceGlobal);
@@ -199,5 +221,3 @@ Tensor staticRegexReplace(const Tensor& input, std::string_view pattern, std::st
   for (std::string& text : strings) replaceMatches(text, regex, replacement, replaceGlobal);
   return Tensor::fromStrings(std::move(strings), input.shape());
 }
-
-}  // namespace pentad::string

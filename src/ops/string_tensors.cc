@@ -66,6 +66,23 @@ Tensor moveStrings(std::string_view op, std::span<const Tensor> inputs,
   });
 }
 
+Tensor gatherStrings(const Tensor& table, const Tensor& indices, const ir::Indexing& indexing, Shape shape) {
+  const std::vector<std::string>& strings = table.strings();
+  const std::span<const int32_t> coordinates = runtime::hostValues<int32_t>(indices);
+  return copyStrings(indexing.op, std::move(shape), [&](int64_t index) -> std::string_view {
+    const int64_t pick = index / indexing.inner;
+    int64_t place = pick / indexing.count;
+    const int64_t batch = place / indexing.outer;
+    size_t next = (batch * indexing.count + pick % indexing.count) * indexing.extents.size();
+    for (const int64_t extent : indexing.extents) {
+      const int32_t coordinate = coordinates[next++];
+      if (coordinate < 0 || coordinate >= extent) return {};
+      place = place * extent + coordinate;
+    }
+    return strings[place * indexing.inner + index % indexing.inner];
+  });
+}
+
 std::vector<Tensor> rankStrings(std::span<const Tensor> inputs) {
   const std::vector<std::string_view> pool = poolOf(inputs);
   std::vector<std::string_view> sorted = pool;

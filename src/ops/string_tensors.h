@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "ir/primitives.h"
 #include "pentad/tensor.h"
 
 namespace pentad::ops {
@@ -21,7 +22,17 @@ Tensor copyStrings(std::string_view op, Shape shape, FunctionRef<std::string_vie
 Tensor moveStrings(std::string_view op, std::span<const Tensor> inputs,
                    FunctionRef<Tensor(const std::vector<Tensor>&)> move);
 
+/// ir::Gather for strings, at a cost that does not depend on the table's size. A bad index gives "".
+Tensor gatherStrings(const Tensor& table, const Tensor& indices, const ir::Indexing& indexing, Shape shape);
+
 /// For each string tensor, int32s that are equal and ordered as the strings of all of them are.
 std::vector<Tensor> rankStrings(std::span<const Tensor> inputs);
+
+/// How a replacement refers to a group: as JavaScript's $1, or as RE2's and TensorFlow's \1.
+enum class GroupMark : uint8_t { Dollar, Backslash };
+
+/// string::staticRegexReplace, for either kind of replacement.
+Tensor replaceRegex(const Tensor& input, std::string_view pattern, std::string_view rewrite, GroupMark mark,
+                    bool replaceGlobal);
 
 }  // namespace pentad::ops

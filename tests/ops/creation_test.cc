@@ -165,5 +165,14 @@ TEST(Printing, MatchesTensorFlowJs) {
   EXPECT_EQ(stream.str(), "Tensor\n    2");
 }
 
+TEST(Random, IntegersAreUniformAcrossZero) {
+  for (const Tensor& draws :
+       {randomUniformInt({4000}, -2, 2, 1), randomUniform({4000}, -2, 2, DType::Int32, 1)}) {
+    const std::vector<int> values = draws.data<int>();
+    for (int value = -2; value < 2; ++value)
+      EXPECT_NEAR(std::count(values.begin(), values.end(), value), 1000, 100);
+  }
+}
+
 }  // namespace
 }  // namespace pentad::test

@@ -25,7 +25,8 @@ TEST(RandomOps, SeedsGiveTheNumbersOfTfjs) {
     SCOPED_TRACE(*seed.text());
     expectClose(randomUniform({2}, 0, 1, kFloat, seed), tensor({first, second}), 1e-7);
   }
-  expectEqual(randomUniformInt({6}, -5, 20, 7), ints({4, -4, 0, 7, 0, -2}));
+  expectEqual(randomUniformInt({6}, 0, 25, 7), ints({9, 0, 4, 12, 4, 2}));
+  expectEqual(randomUniformInt({6}, -5, 20, 7), ints({4, -5, -1, 7, -1, -3}));
   expectClose(randomNormal({5}, 1, 2, kFloat, 7),
               tensor({-1.7421056, 1.0585735, -1.1843733, -1.3548397, 3.6013765}));
   expectEqual(randomNormal({5}, 0, 10, kInt, 7), ints({-14, 0, -11, -12, 13}));
@@ -216,6 +217,22 @@ TEST(Strings, Split) {
   expectEqual(tokens.shape, ints({3, 2}));
   expectEqual(string::stringSplit(text, ",", false).values, tensor({"a", " b", "", "c"}));
   expectEqual(string::stringSplit(tensor({"ab"}), "").values, tensor({"a", "b"}));
+  expectError([] { string::stringSplit(scalar(std::string(1 << 26, 'a')).reshape({1}), ""); },
+              "stringSplit: the result's strings are past the limit");
+}
+
+TEST(Strings, GatherAsNumbersDo) {
+  const Tensor numbers = reshape(range(0, 24, 1, DType::Int32), {2, 2, 3, 2});
+  const auto spelled = [](const Tensor& x) {
+    std::vector<std::string> strings;
+    for (const int value : x.data<int>()) strings.push_back(std::to_string(value));
+    return Tensor::fromStrings(std::move(strings), x.shape());
+  };
+  const Tensor indices = ints({{1, 0}, {0, 1}, {1, 1}});
+  expectEqual(gatherND(spelled(numbers), indices), spelled(gatherND(numbers, indices)));
+  const Tensor rows = ints({{2, 0}, {1, 2}});
+  expectEqual(gather(spelled(numbers), rows, 2, 1), spelled(gather(numbers, rows, 2, 1)));
+  expectError([&] { gather(spelled(numbers), rows); }, "the index value 2 is not in [0, 1]");
 }
 
 TEST(Strings, HashAsTfjsDoes) {

@@ -1,8 +1,7 @@
 // Ops on sparse, ragged and string tensors.
-#include <cctype>
-
 #include "io/strings.h"
 #include "models/graph/call.h"
+#include "ops/string_tensors.h"
 #include "pentad/elementwise.h"
 #include "pentad/ragged.h"
 #include "pentad/sparse.h"
@@ -63,25 +62,9 @@ Results splitStrings(Call& c) {
   return {indices, values, shape};
 }
 
-/// TensorFlow writes a group as \1, where staticRegexReplace takes JavaScript's $1.
-std::string toDollarForm(std::string_view rewrite) {
-  std::string result;
-  for (size_t index = 0; index < rewrite.size(); ++index) {
-    const bool isEscaped = rewrite[index] == '\\' && index + 1 < rewrite.size();
-    const char letter = rewrite[isEscaped ? ++index : index];
-    if (isEscaped && std::isdigit(static_cast<unsigned char>(letter))) {
-      result += letter == '0' ? "$&" : formatText("${}", letter);
-    } else {
-      result.append(letter == '$' ? 2 : 1, letter);
-    }
-  }
-  return result;
-}
-
 Tensor replaceMatches(const Call& c) {
-  return string::staticRegexReplace(c[0], c.attributes.text("pattern"),
-                                    toDollarForm(c.attributes.text("rewrite")),
-                                    c.flag("replace_global", true));
+  return ops::replaceRegex(c[0], c.attributes.text("pattern"), c.attributes.text("rewrite"),
+                           ops::GroupMark::Backslash, c.flag("replace_global", true));
 }
 
 constexpr Op kOps[] = {
