@@ -21,7 +21,8 @@ DType dtypeOf(const Json& element) {
 /// Takes the lists and elements in order. It keeps only the elements, so text needs no parsed copy.
 class TensorBuilder {
  public:
-  TensorBuilder(std::string_view name, std::optional<DType> dtype) : name_(name), dtype_(dtype) {}
+  TensorBuilder(std::string_view name, std::optional<DType> dtype)
+      : name_(name), dtype_(dtype), infersDType_(!dtype) {}
 
   void beginList() {
     if (counts_.size() == shape_.size()) {
@@ -47,6 +48,10 @@ class TensorBuilder {
     countItem();
     isRankKnown_ = true;
     if (!dtype_) dtype_ = dtypeOf(value);
+    // Text among numbers may spell NaN, and numberOf refuses any other.
+    if (infersDType_ && value.is_boolean() != (dtype_ == DType::Bool)) {
+      fail(name_, "the values mix bools with another kind, so their dtype must be given");
+    }
     if (dtype_ == DType::String) {
       strings_.emplace_back(io::textOf(name_, value));
       return;
@@ -86,6 +91,7 @@ class TensorBuilder {
 
   std::string_view name_;
   std::optional<DType> dtype_;
+  bool infersDType_;
   Shape shape_;
   bool isRankKnown_ = false;
   std::vector<int64_t> counts_;  ///< The items so far in each list that is open.

@@ -77,6 +77,10 @@ TEST(TensorFiles, Json) {
   for (const char* text : {"[[1], [2, 3]]", "[[1], 2]", "[1, [2]]", "[[], [[]]]", "[[], [1]]"}) {
     expectError([&] { decodeJsonTensor(text); }, "ragged");
   }
+  for (const char* text : {"[false, 0.25, 7]", "[0.25, true]"}) {
+    expectError([&] { decodeJsonTensor(text); }, "mix bools with another kind");
+  }
+  expectEqual(decodeJsonTensor("[false, 0.25]", DType::Float32), tensor({0, 0.25}));
   expectError([] { decodeJsonTensor("[{}]"); }, "got a JSON object");
   expectError([] { decodeJsonTensor("[1] 2"); }, "invalid JSON");
   expectError([] { decodeJsonTensor(std::string(33, '[') + std::string(33, ']')); }, "limit of rank 32");
