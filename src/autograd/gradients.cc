@@ -158,9 +158,4 @@ NaryFunction customGrad(std::function<CustomGradResult(const std::vector<Tensor>
   };
 }
 
-Tensor stopGradient(const Tensor& x) {
-  checkDefined("stopGradient", "x", x);
-  return withZeroGradient(detach(x), {x});
-}
-
 }  // namespace pentad

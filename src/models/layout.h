@@ -1,12 +1,12 @@
 // Channels-first models run on channels-last data, between two transposes that the planner mostly cancels.
 #pragma once
 
+#include "ops/window_geometry.h"
 #include "pentad/tensor.h"
 
 namespace pentad::models {
 
-/// x with the axis `from` moved to `to`. Either may count from the end.
-Tensor moveAxis(const Tensor& x, int from, int to);
+using ops::moveAxis;
 
 inline Tensor toChannelsLast(const Tensor& x, bool isChannelsFirst) {
   return isChannelsFirst ? moveAxis(x, 1, -1) : x;

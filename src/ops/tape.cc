@@ -1,5 +1,8 @@
 #include "ops/tape.h"
 
+#include "ops/lowering.h"
+#include "pentad/gradients.h"
+
 namespace pentad::ops {
 namespace {
 
@@ -32,3 +35,8 @@ void tapeRead(const Variable& variable, const Tensor& value) {
 }
 
 }  // namespace pentad::ops
+
+pentad::Tensor pentad::stopGradient(const Tensor& x) {
+  ops::checkDefined("stopGradient", "x", x);
+  return ops::withZeroGradient(ops::detach(x), {x});
+}

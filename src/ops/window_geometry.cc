@@ -84,15 +84,18 @@ Shape shapeWith(const WindowGeometry& geometry, int64_t ir::WindowAxis::* length
   return shape;
 }
 
-Tensor moveAxis(const Tensor& x, int from, int to) {
-  Axes perm(x.rank());
-  std::iota(perm.begin(), perm.end(), 0);
-  perm.erase(perm.begin() + from);
-  perm.insert(perm.begin() + to, from);
-  return transpose(x, perm);
-}
-
 }  // namespace
+
+Tensor moveAxis(const Tensor& x, int from, int to) {
+  from = checkedAxis("transpose", from, x.rank());
+  to = checkedAxis("transpose", to, x.rank());
+  if (from == to) return x;
+  Axes order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return transpose(x, order);
+}
 
 int64_t reachOf(const ir::WindowAxis& axis) {
   return (axis.output - 1) * axis.stride + spanOf(axis);

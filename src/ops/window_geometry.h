@@ -9,6 +9,9 @@
 
 namespace pentad::ops {
 
+/// x with the axis `from` moved to `to`. Either may count from the end.
+Tensor moveAxis(const Tensor& x, int from, int to);
+
 /// How many cells of the padded input run from the first tap of the first window to the last of the last.
 int64_t reachOf(const ir::WindowAxis& axis);
 

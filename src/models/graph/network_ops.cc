@@ -3,6 +3,7 @@
 
 #include "io/strings.h"
 #include "models/graph/call.h"
+#include "models/keywords.h"
 #include "models/layout.h"
 #include "pentad/conv.h"
 #include "pentad/creation.h"
@@ -186,10 +187,7 @@ Tensor resize(const Call& c) {
 template <typename Enum>
 Enum choose(const Call& c, std::string_view attribute, std::string_view fallback,
             std::initializer_list<std::string_view> names) {
-  const std::string keyword = c.keyword(attribute, fallback);
-  const auto* found = std::find(names.begin(), names.end(), keyword);
-  if (found == names.end()) fail(attribute, "'{}' is not supported", keyword);
-  return static_cast<Enum>(found - names.begin());
+  return static_cast<Enum>(positionOf(attribute, c.keyword(attribute, fallback), names));
 }
 
 Tensor crop(const Call& c) {

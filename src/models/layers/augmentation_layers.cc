@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "models/keywords.h"
 #include "models/layers/call.h"
 #include "models/layout.h"
 #include "pentad/creation.h"
@@ -28,10 +29,7 @@ Range rangeOf(const Config& setting) {
 
 /// The position of a setting among `names`, of which the first is its default.
 size_t choiceOf(const Call& c, std::string_view key, std::initializer_list<std::string_view> names) {
-  const std::string_view name = c.config[key].text(*names.begin());
-  const auto* found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) fail(key, "'{}' is not supported", name);
-  return found - names.begin();
+  return positionOf(key, c.config[key].text(*names.begin()), names);
 }
 
 /// One number for each image, in a shape that broadcasts over it.
