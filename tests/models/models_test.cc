@@ -196,8 +196,8 @@ TEST(Model, SeededNodesEachContinueTheirOwnSequence) {
       "{'name': 'a', 'op': 'RandomUniform', 'input': ['s'], 'attr': {'seed': {'i': 42}, 'seed2': {'i': 1}}}, "
       "{'name': 'b', 'op': 'RandomUniform', 'input': ['s'], 'attr': {'seed': {'i': 42}, 'seed2': {'i': 2}}}");
   const auto threeRuns = [](const Model& model) {
-    std::vector<Tensor> draws;
-    for (int run = 0; run < 3; ++run) draws.push_back(concat(model.predict(std::vector{zeros({2})})));
+    std::vector<Tensor> draws(3);
+    for (Tensor& draw : draws) draw = concat(model.predict(std::vector{zeros({2})}));
     return concat(draws);
   };
   const Model model = load(graph);
