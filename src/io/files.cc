@@ -83,8 +83,9 @@ StagedFile::StagedFile(std::string path, FunctionRef<void(ByteSink)> writeAll) :
   File file(std::fopen(stagingPath_.c_str(), "wbxe"));
   if (!file) failWithErrno(path_, "write");
   // This fails only on file systems that have no modes to keep.
-  if (fs::is_regular_file(old))
+  if (fs::is_regular_file(old)) {
     fchmod(fileno(file.get()), static_cast<mode_t>(old.permissions() & fs::perms::all));
+  }
   try {
     writeAll([&](std::span<const std::byte> bytes) {
       if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file.get()) != 1) {

@@ -190,6 +190,13 @@ TEST_F(ModelFiles, SavingReplacesLinksAndKeepsModes) {
   EXPECT_EQ(fs::status(folder + "/weights.bin").permissions(), ownerOnly);
 }
 
+TEST(Model, ErfcKeepsItsDigitsFarIntoTheTail) {
+  const Model model = load(graphOf("{'name': 'y', 'op': 'Erfc', 'input': ['x']}"));
+  for (const double x : {-1.0, 0.0, 0.5, 4.0, 9.0}) {
+    EXPECT_NEAR(model.predict(scalar(x)).item() / std::erfc(x), 1, 1e-5) << x;
+  }
+}
+
 TEST(Model, SeededNodesEachContinueTheirOwnSequence) {
   const std::string graph = graphOf(
       "{'name': 's', 'op': 'Shape', 'input': ['x']}, "

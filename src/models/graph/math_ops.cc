@@ -12,6 +12,20 @@
 namespace pentad::models::graph {
 namespace {
 
+/// 1 - erf(x) would round to zero from x = 4 on.
+Tensor complementaryErf(const Tensor& x) {
+  // A Chebyshev fit of log(erfc(z) / t) + z^2, to within 1.2e-7. The highest power of t is first.
+  constexpr double kFit[] = {0.17087277,  -0.82215223, 1.48851587, -1.13520398, 0.27886807,
+                             -0.18628806, 0.09678418,  0.37409196, 1.00002368,  -1.26551223};
+  const Tensor isNegative = x < 0;
+  const Tensor z = where(isNegative, -x, x);
+  const Tensor t = reciprocal(z * 0.5 + 1);
+  Tensor fit = scalar(0);
+  for (const double coefficient : kFit) fit = fit * t + coefficient;
+  const Tensor tail = exp(fit - square(z)) * t;
+  return where(isNegative, 2 - tail, tail);
+}
+
 template <Tensor (*reduce)(const Tensor&, const AxisList&, bool)>
 Tensor reduction(const Call& c) {
   return reduce(c[0], c.axes(1), c.flag("keep_dims"));
@@ -69,7 +83,7 @@ constexpr Op kOps[] = {
     {"Cosh", cosh},
     {"Elu", elu},
     {"Erf", erf},
-    {"Erfc", [](const Tensor& x) { return 1 - erf(x); }},
+    {"Erfc", complementaryErf},
     {"Exp", exp},
     {"Expm1", expm1},
     {"Floor", floor},
