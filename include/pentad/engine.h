@@ -35,6 +35,10 @@ void submit(const Tensor& tensor);
 /// Otherwise `onReady`, which must not throw or compute, is called once, on any thread.
 bool whenReady(const Tensor& tensor, std::function<void()> onReady);
 
+/// Throws what a read of `tensor` would, before it replaces something that must not be lost. It computes only
+/// work that may fail: that with unchecked indices, or with far more data than any that it has passed before.
+void verify(const Tensor& tensor);
+
 /// Computes everything that this thread has left pending, and waits for it.
 void synchronize();
 

@@ -62,6 +62,11 @@ Napi::Value submitHandle(const Napi::CallbackInfo& info) {
   return {};
 }
 
+Napi::Value verifyHandle(const Napi::CallbackInfo& info) {
+  verify(Addon::of(info.Env()).handles().get(info[0].As<Napi::Number>()));
+  return {};
+}
+
 /// Lets any thread call a JavaScript function with a handle, for as long as its environment lives.
 class Doorbell {
  public:
@@ -116,8 +121,8 @@ class Doorbell {
   bool isOpen_ = true;
 };
 
-/// Returns a function that starts computing a handle's tensor. That returns zero if the tensor is ready,
-/// and otherwise a new handle to it, with which the listener is called once it is.
+/// Returns a function that starts computing a handle's tensor. That returns a new handle to it, negated
+/// if the tensor is ready. Otherwise the listener is called with that handle once it is.
 Napi::Value makeWatcher(const Napi::CallbackInfo& outer) {
   const std::shared_ptr<Doorbell> doorbell = Doorbell::open(outer[0].As<Napi::Function>());
   return Napi::Function::New(outer.Env(), [doorbell](const Napi::CallbackInfo& info) -> Napi::Value {
@@ -131,12 +136,8 @@ Napi::Value makeWatcher(const Napi::CallbackInfo& outer) {
       handles.remove(watched);
       throw;
     }
-    if (isReady) {
-      handles.remove(watched);
-    } else {
-      doorbell->expectRing(info.Env());
-    }
-    return Napi::Number::New(info.Env(), isReady ? 0 : watched);
+    if (!isReady) doorbell->expectRing(info.Env());
+    return Napi::Number::New(info.Env(), isReady ? -watched : watched);
   });
 }
 
@@ -148,6 +149,7 @@ void exportTransfers(Napi::Object exports) {
   exportFunction<read>(exports, "read");
   exportFunction<readStrings>(exports, "readStrings");
   exportFunction<submitHandle>(exports, "submit");
+  exportFunction<verifyHandle>(exports, "verify");
   exportFunction<makeWatcher>(exports, "makeWatcher");
 }
 

@@ -13,7 +13,7 @@ const addon = addonAs<{
   writeStrings(values: Uint8Array[]): Handle;
   read(values?: TypedArray): void;
   readStrings(): Uint8Array[];
-  makeWatcher(listener: (watched: Handle) => void): (handle: Handle) => Handle;
+  makeWatcher(listener: (watched: Handle) => void): (handle: Handle) => number;
 }>();
 
 let liveCount = 0;
@@ -157,9 +157,10 @@ const watch = addon.makeWatcher((watched) => waiting.get(watched)?.());
 
 /** Computes off the event loop. The storage may be freed meanwhile. */
 export async function read(storage: Storage): Promise<Values> {
-  const watched = watch(storage.handle);
-  if (watched === NO_HANDLE) return readSync(storage);
-  await new Promise<void>((resolve) => waiting.set(watched, resolve));
+  const answer = watch(storage.handle);
+  const watched = Math.abs(answer);
+  // Ready values are taken later too. A read changes how the next ops are fused, which must not depend on timing.
+  await (answer < 0 ? undefined : new Promise<void>((resolve) => waiting.set(watched, resolve)));
   try {
     return readHandle(watched, storage);
   } finally {

@@ -9,6 +9,7 @@
 #include "ops/checks.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
+#include "pentad/engine.h"
 
 namespace pentad {
 namespace {
@@ -146,6 +147,7 @@ void Optimizer::applyGradients(const std::vector<VariableGradient>& gradients) {
     ops::checkDType("applyGradients", "each variable", value, DType::Float32);
     ops::checkDType("applyGradients", "each gradient", gradient, DType::Float32);
     ops::checkSameShape("applyGradients", value, gradient);
+    verify(gradient);
     state.restore(variable);
   }
   for (const auto& [variable, gradient] : gradients) state.slotsFor(variable);

@@ -59,6 +59,7 @@ void Variable::assign(const Tensor& newValue) const {
          pentad::toString(newValue.shape()), name(), pentad::toString(shape()));
   }
   runtime::forbidReplay();
+  verify(newValue);
   Tensor value = ops::detach(newValue);
   const std::lock_guard lock(state_->mutex);
   std::swap(state_->value, value);

@@ -77,8 +77,7 @@ void record(Context& context, ir::Primitive& primitive, std::span<const Argument
   while (true) {
     const std::shared_ptr<Batch> batch = context.openBatch();
     for (const Argument& argument : arguments) {
-      const std::shared_ptr<Batch>& source = storageOf(argument).batch;
-      if (source && source != batch) source->seal();
+      if (storageOf(argument).batch != batch) context.sealSource(storageOf(argument));
     }
     if (batch->tryRecord(primitive, arguments, sizes, results)) break;
   }

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "runtime/failures.h"
+
 namespace pentad::runtime {
 namespace {
 
@@ -18,44 +20,17 @@ void makeRoom(std::vector<Item>& items) {
   if (items.size() == items.capacity()) items.reserve(2 * items.size() + 8);
 }
 
-/// The error of each value, if it or anything that it depends on failed.
-std::vector<std::exception_ptr> spreadErrors(const ir::Program& program,
-                                             const std::vector<BatchInput>& inputs,
-                                             const std::vector<device::StepFailure>& failures) {
-  std::vector<std::exception_ptr> errors(program.sizes.size());
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    errors[program.inputs[index]] = inputs[index].storage->error;
-  }
-  for (const device::StepFailure& failure : failures) {
-    for (ir::ValueId output : program.steps[failure.step].outputs) errors[output] = failure.error;
-  }
-  for (const ir::Step& step : program.steps) {
-    for (const ir::Operand& input : step.inputs) {
-      if (!errors[input.value]) continue;
-      for (ir::ValueId output : step.outputs) errors[output] = errors[input.value];
-    }
-  }
-  return errors;
-}
-
 }  // namespace
-
-void Profiler::add(const ir::Step& step, int64_t words, double milliseconds) {
-  const std::lock_guard lock(mutex_);
-  kernels_.push_back({std::string(ir::nameOf(step.primitive)), ir::describe(step), milliseconds,
-                      ir::flopCount(step), words * static_cast<int64_t>(sizeof(Word))});
-}
-
-std::vector<KernelProfile> Profiler::take() {
-  const std::lock_guard lock(mutex_);
-  return std::move(kernels_);
-}
 
 ir::ValueId Batch::addValue(int64_t words) {
   makeRoom(recording_->handles);
   recording_->program.sizes.push_back(words);
   recording_->handles.emplace_back();
   return static_cast<ir::ValueId>(recording_->handles.size() - 1);
+}
+
+void Batch::noteSource(const Storage& input) {
+  if (input.batch) idleDepth_ = std::max(idleDepth_.load(), input.batch->idleDepth() + 1);
 }
 
 ir::ValueId Batch::addInput(const StoragePtr& storage, int64_t offset) {
@@ -67,6 +42,7 @@ ir::ValueId Batch::addInput(const StoragePtr& storage, int64_t offset) {
   recording_->program.inputs.push_back(value);
   if (!isCounted) recording_->inputWordsSinceCheck += storage->words;
   job_.inputs.push_back({storage, offset});
+  noteSource(*storage);
   return value;
 }
 
@@ -86,6 +62,8 @@ bool Batch::tryRecord(ir::Primitive& primitive, std::span<const Argument> argume
                       std::span<const int64_t> sizes, std::span<StoragePtr> results) {
   const std::lock_guard lock(mutex_);
   if (!isOpen()) return false;
+  // Ops check the indices that are ready.
+  if (ir::checksIndices(primitive) && !isReady(*arguments[1].tensor)) job_.risk.hasUncheckedIndices = true;
   ir::Step step{std::move(primitive)};
   step.inputs.reserve(arguments.size());
   for (const Argument& argument : arguments) step.inputs.push_back(operandFor(argument));
@@ -94,6 +72,7 @@ bool Batch::tryRecord(ir::Primitive& primitive, std::span<const Argument> argume
     results[index] = makePendingStorage(sizes[index], shared_from_this(), value);
     recording_->handles[value] = results[index];
     step.outputs.push_back(value);
+    job_.risk.words += sizes[index];
   }
   recording_->program.steps.push_back(std::move(step));
   return true;
@@ -151,15 +130,16 @@ Batch::Job Batch::sealedJob() {
   return job_;
 }
 
-std::vector<StoragePtr> Batch::sealWith(std::shared_ptr<const CompiledPlan> compiled,
-                                        std::vector<BatchInput> inputs) {
-  const ir::Program& program = *compiled->program;
+std::vector<StoragePtr> Batch::sealWith(Job job) {
+  const ir::Program& program = *job.compiled->program;
   std::vector<StoragePtr> outputs;
   outputs.reserve(program.outputs.size());
   for (ir::ValueId value : program.outputs) {
     outputs.push_back(makePendingStorage(program.sizes[value], shared_from_this(), value));
   }
-  job_ = {std::move(compiled), std::move(inputs), {outputs.begin(), outputs.end()}};
+  for (const BatchInput& input : job.inputs) noteSource(*input.storage);
+  job.outputs.assign(outputs.begin(), outputs.end());
+  job_ = std::move(job);
   recording_.reset();
   state_ = State::Sealed;
   return outputs;
@@ -206,6 +186,30 @@ void Batch::finish() {
   }
 }
 
+void Batch::finishIfRisky(int64_t& provenWords) {
+  if (isDone()) return;
+  std::unique_lock lock(mutex_);
+  const Risk risk = job_.risk;
+  lock.unlock();
+  if (!risk.hasUncheckedIndices && risk.words <= provenWords && !hasFailingInput(provenWords)) return;
+  finish();
+  // The margin covers the updates that a training step records after its first assignment.
+  if (!couldNotRun_) provenWords = std::max(provenWords, risk.words + risk.words / 4);
+}
+
+bool Batch::hasFailingInput(int64_t& provenWords) {
+  std::unique_lock lock(mutex_);
+  for (size_t index = soundInputs_; index < job_.inputs.size(); soundInputs_ = ++index) {
+    const StoragePtr& input = job_.inputs[index].storage;
+    if (!input->batch) continue;
+    const StoragePtr held = input;
+    lock.unlock();
+    if (foreseenError(*held, provenWords)) return true;
+    lock.lock();
+  }
+  return false;
+}
+
 void Batch::await() {
   if (wasAwaited_) return;
   finish();
@@ -226,6 +230,7 @@ void Batch::run() {
     const auto isAbandoned = [](const std::weak_ptr<Storage>& output) { return output.expired(); };
     if (!std::all_of(job_.outputs.begin(), job_.outputs.end(), isAbandoned)) runJob();
   } catch (const std::exception&) {
+    couldNotRun_ = true;
     for (const std::weak_ptr<Storage>& output : job_.outputs) {
       if (const StoragePtr storage = output.lock()) storage->error = std::current_exception();
     }
@@ -254,9 +259,10 @@ void Batch::runJob() {
       std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 
   const ir::Program& program = *job_.compiled->program;
-  std::vector<std::exception_ptr> errors;
+  Errors errors;
   if (hasFailedInput || !result.failures.empty()) {
-    errors = spreadErrors(program, job_.inputs, result.failures);
+    for (const BatchInput& input : job_.inputs) errors.push_back(input.storage->error);
+    errors = spreadErrors(program, errors, result.failures);
   }
   for (size_t index = 0; index < job_.outputs.size(); ++index) {
     const StoragePtr storage = job_.outputs[index].lock();

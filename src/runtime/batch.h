@@ -8,23 +8,12 @@
 #include <unordered_set>
 #include <vector>
 
-#include "pentad/engine.h"
 #include "runtime/apply.h"
 #include "runtime/plan_cache.h"
+#include "runtime/profiler.h"
 #include "runtime/storage.h"
 
 namespace pentad::runtime {
-
-/// Collects the kernels that run for one call of profile().
-class Profiler {
- public:
-  void add(const ir::Step& step, int64_t words, double milliseconds);
-  std::vector<KernelProfile> take();
-
- private:
-  std::mutex mutex_;
-  std::vector<KernelProfile> kernels_;
-};
 
 struct BatchInput {
   StoragePtr storage;
@@ -35,11 +24,18 @@ struct BatchInput {
 /// values that still have handles as outputs; and the first thread to need it runs it.
 class Batch : public std::enable_shared_from_this<Batch> {
  public:
+  /// What may make the batch fail by itself.
+  struct Risk {
+    bool hasUncheckedIndices = false;
+    int64_t words = 0;  ///< Of all that its steps write.
+  };
+
   /// What a sealed batch will run. A replay starts from one of these.
   struct Job {
     std::shared_ptr<const CompiledPlan> compiled;
     std::vector<BatchInput> inputs;
     std::vector<std::weak_ptr<Storage>> outputs;
+    Risk risk;
   };
 
   explicit Batch(std::shared_ptr<Profiler> profiler) : profiler_(std::move(profiler)) {}
@@ -58,14 +54,21 @@ class Batch : public std::enable_shared_from_this<Batch> {
   void seal();
   /// Seals the batch and returns its job, if it has not run.
   Job sealedJob();
-  /// Seals an empty batch with a plan that is already compiled, and returns its outputs.
-  std::vector<StoragePtr> sealWith(std::shared_ptr<const CompiledPlan> compiled,
-                                   std::vector<BatchInput> inputs);
+  /// Seals an empty batch with another's job, and returns new outputs for it.
+  std::vector<StoragePtr> sealWith(Job job);
 
   /// Runs the batch after those that it reads from, or waits for whoever does. Errors go to its outputs.
   void finish();
   /// finish, on the program's behalf.
   void await();
+
+  /// Finishes the batch if it may fail: it or a source of it has unchecked indices, or writes more than
+  /// `provenWords`, which grows with each batch that is finished here.
+  void finishIfRisky(int64_t& provenWords);
+
+  /// How many batches in a row, up to this one, wait for a read that may never come.
+  int idleDepth() const { return isDone() ? 0 : idleDepth_.load(); }
+  void noteSubmitted() { idleDepth_ = 0; }
 
   bool isOpen() const { return state_ == State::Open; }
   bool isDone() const { return state_ == State::Done; }
@@ -89,15 +92,20 @@ class Batch : public std::enable_shared_from_this<Batch> {
   ir::ValueId addInput(const StoragePtr& storage, int64_t offset);
   ir::Operand operandFor(const Argument& argument);
   std::vector<std::shared_ptr<Batch>> unfinishedSources();
+  void noteSource(const Storage& input);
+  bool hasFailingInput(int64_t& provenWords);
   void run();
   void runJob();
 
   std::atomic<State> state_ = State::Open;
   std::atomic<bool> wasAwaited_ = false;
-  std::mutex mutex_;     ///< Guards the fields below, briefly.
-  std::mutex runMutex_;  ///< Held while the batch runs.
+  std::atomic<int> idleDepth_ = 1;
+  bool couldNotRun_ = false;  ///< Set before it is done.
+  std::mutex mutex_;          ///< Guards the fields below, briefly.
+  std::mutex runMutex_;       ///< Held while the batch runs.
   std::unique_ptr<Recording> recording_ = std::make_unique<Recording>();
   Job job_;
+  size_t soundInputs_ = 0;  ///< How many of the job's inputs hasFailingInput has passed.
   std::vector<std::weak_ptr<Storage>> parameters_;
   std::exception_ptr planningError_;
   std::shared_ptr<Profiler> profiler_;

@@ -61,9 +61,8 @@ class Replay {
     if (std::find(isReturned.begin(), isReturned.end(), false) != isReturned.end()) return std::nullopt;
 
     replay.signature_ = signatureOf(arguments);
-    replay.compiled_ = std::move(job.compiled);
-    replay.inputs_ = std::move(job.inputs);
-    std::fill_n(replay.inputs_.begin(), arguments.size(), BatchInput{});
+    replay.job_ = {.compiled = std::move(job.compiled), .inputs = std::move(job.inputs), .risk = job.risk};
+    std::fill_n(replay.job_.inputs.begin(), arguments.size(), BatchInput{});
     return replay;
   }
 
@@ -72,16 +71,16 @@ class Replay {
       fail("replay", "the arguments' shapes or dtypes differ from the captured ones");
     }
     forbidReplay();
-    std::vector<BatchInput> inputs = inputs_;
+    Context& context = Context::current();
+    Batch::Job job = job_;
     std::vector<StoragePtr> values;
     for (size_t index = 0; index < arguments.size(); ++index) {
       const StoragePtr& storage = arguments[index].node().storage;
-      if (storage->batch) storage->batch->seal();
-      inputs[index].storage = storage;
+      context.sealSource(*storage);
+      job.inputs[index].storage = storage;
       values.push_back(storage);
     }
-    const std::vector<StoragePtr> outputs =
-        Context::current().replayBatch()->sealWith(compiled_, std::move(inputs));
+    const std::vector<StoragePtr> outputs = context.replayBatch()->sealWith(std::move(job));
     values.insert(values.end(), outputs.begin(), outputs.end());
 
     std::vector<Tensor> results;
@@ -102,8 +101,7 @@ class Replay {
   };
 
   Signature signature_;
-  std::shared_ptr<const CompiledPlan> compiled_;
-  std::vector<BatchInput> inputs_;  ///< A gap for each argument, and then the constants.
+  Batch::Job job_;  ///< Its inputs are a gap for each argument, and then the constants.
   std::vector<Result> results_;
 };
 
@@ -118,9 +116,7 @@ bool canBeParameter(const Tensor& tensor) {
 
 std::vector<Tensor> callCapturing(Context& context, CaptureState& state, const TensorFunction& function,
                                   const std::vector<Tensor>& arguments) {
-  for (const Tensor& argument : arguments) {
-    if (const auto& source = argument.node().storage->batch) source->seal();
-  }
+  for (const Tensor& argument : arguments) context.sealSource(*argument.node().storage);
   context.submitOpenBatch();
   state.batch = context.openBatch();
   std::vector<Tensor> parameters;

@@ -11,6 +11,8 @@ constexpr double kLongestInlineSubmit = 100;
 constexpr double kLongestInlineRead = 2000;
 /// Each submitted batch keeps its inputs alive.
 constexpr size_t kMaxSubmitted = 8;
+/// So does each batch in a chain that nothing reads, and a long chain would be freed by deep recursion.
+constexpr int kMaxIdleDepth = 4;
 
 bool isOver(const std::weak_ptr<Batch>& reference) {
   const std::shared_ptr<Batch> batch = reference.lock();
@@ -50,6 +52,7 @@ void Context::submit(const std::shared_ptr<Batch>& batch) {
   batch->seal();
   if (batch->expectedMicroseconds() <= kLongestInlineSubmit) return batch->finish();
   background_.push(batch, nullptr);
+  batch->noteSubmitted();
   submitted_.push_back(batch);
   if (submitted_.size() <= kMaxSubmitted) return;
   if (const std::shared_ptr<Batch> oldest = submitted_.front().lock()) oldest->finish();
@@ -60,15 +63,22 @@ void Context::submitOpenBatch() {
   if (const std::shared_ptr<Batch> batch = std::exchange(open_, {}).lock()) submit(batch);
 }
 
+void Context::sealSource(const Storage& storage) {
+  if (!storage.batch) return;
+  storage.batch->seal();
+  if (storage.batch->idleDepth() >= kMaxIdleDepth) submit(storage.batch);
+}
+
 bool Context::whenDone(const std::shared_ptr<Batch>& batch, std::function<void()> onDone) {
   batch->seal();
   if (batch->isDone() || batch->expectedMicroseconds() <= kLongestInlineRead) {
-    batch->await();
+    batch->finish();
     return true;
   }
   // Asynchronous callers must never be made to wait for it by a later replay.
   if (latestReplay_.lock() == batch) latestReplay_.reset();
   background_.push(batch, std::move(onDone));
+  batch->noteSubmitted();
   return false;
 }
 

@@ -34,6 +34,9 @@ class Context {
   void submit(const std::shared_ptr<Batch>& batch);
   void submitOpenBatch();
 
+  /// Seals the batch of a value that another batch is about to read.
+  void sealSource(const Storage& storage);
+
   bool whenDone(const std::shared_ptr<Batch>& batch, std::function<void()> onDone);
   void synchronize();
 
@@ -41,6 +44,8 @@ class Context {
   std::weak_ptr<Batch> batchWithHugeValue;
   CaptureState* capture = nullptr;
   int replaySuspensions = 0;
+  /// Work that writes no more than this is trusted to fit in memory.
+  int64_t provenWords = int64_t{1} << 26;
 
  private:
   std::shared_ptr<Batch> newBatch();

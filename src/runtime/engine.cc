@@ -50,6 +50,12 @@ bool whenReady(const Tensor& tensor, std::function<void()> onReady) {
   return !batch || runtime::Context::current().whenDone(batch, std::move(onReady));
 }
 
+void verify(const Tensor& tensor) {
+  int64_t& provenWords = runtime::Context::current().provenWords;
+  if (const auto error = runtime::foreseenError(*tensor.node().storage, provenWords))
+    std::rethrow_exception(error);
+}
+
 void synchronize() {
   runtime::Context::current().synchronize();
 }

@@ -12,7 +12,23 @@ namespace pentad::runtime {
 namespace {
 
 constexpr size_t kMaxPlans = 256;
-constexpr size_t kMaxCachedSteps = 1 << 16;
+constexpr int64_t kMaxCachedBytes = 128 << 20;
+
+int64_t tableLength(const ir::Primitive& primitive) {
+  if (const auto* fft = std::get_if<ir::Fft>(&primitive)) return fft->length;
+  const auto* grad = std::get_if<ir::ResizeGrad>(&primitive);
+  const ir::Resize* resize = grad ? &grad->resize : std::get_if<ir::Resize>(&primitive);
+  return resize ? resize->outHeight + resize->outWidth : 0;
+}
+
+/// A guess at what a cached plan holds. Transforms and resizes keep tables as long as their axes.
+int64_t bytesHeldFor(const ir::Program& program) {
+  constexpr int64_t kBytesPerStep = 2048;
+  constexpr int64_t kBytesPerEntry = 96;
+  int64_t entries = std::ssize(program.inputs);
+  for (const ir::Step& step : program.steps) entries += std::ssize(step.inputs) + tableLength(step.primitive);
+  return std::ssize(program.steps) * kBytesPerStep + entries * kBytesPerEntry;
+}
 
 /// Cheap, since it only has to spare most of the full comparisons.
 size_t hashOf(const ir::Program& program) {
@@ -49,11 +65,13 @@ class PlanCache {
   }
 
   void add(size_t hash, ir::Program program, std::shared_ptr<const CompiledPlan> compiled) {
+    const int64_t bytes = bytesHeldFor(program);
+    if (bytes > kMaxCachedBytes) return;
     const std::lock_guard lock(mutex_);
-    entries_.push_front({hash, std::move(program), std::move(compiled)});
-    steps_ += entries_.front().program.steps.size();
-    while (entries_.size() > kMaxPlans || steps_ > kMaxCachedSteps) {
-      steps_ -= entries_.back().program.steps.size();
+    entries_.push_front({hash, bytes, std::move(program), std::move(compiled)});
+    bytes_ += bytes;
+    while (entries_.size() > kMaxPlans || bytes_ > kMaxCachedBytes) {
+      bytes_ -= entries_.back().bytes;
       entries_.pop_back();
     }
   }
@@ -61,13 +79,14 @@ class PlanCache {
  private:
   struct Entry {
     size_t hash;
+    int64_t bytes;
     ir::Program program;
     std::shared_ptr<const CompiledPlan> compiled;
   };
 
   std::mutex mutex_;
   std::list<Entry> entries_;  ///< The latest used first.
-  size_t steps_ = 0;
+  int64_t bytes_ = 0;
 };
 
 }  // namespace

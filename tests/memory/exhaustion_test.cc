@@ -2,6 +2,8 @@
 // address space unless it says otherwise.
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,7 +20,16 @@ namespace {
 /// While it is not negative, operator new counts it down, and fails once at zero.
 std::atomic<int64_t> allocationsUntilFailure = -1;
 
+/// Unless it is zero, the machine claims to have this many bytes of memory, and no swap.
+uint64_t pretendedBytes = 0;
+
 }  // namespace
+
+int sysinfo(struct sysinfo* info) noexcept {
+  if (pretendedBytes == 0) return static_cast<int>(syscall(SYS_sysinfo, info));
+  *info = {.totalram = pretendedBytes, .mem_unit = 1};
+  return 0;
+}
 
 void* operator new(size_t bytes) {
   bool mustFail = false;
@@ -116,6 +127,37 @@ TEST(Limits, AreCheckedBeforeAnythingIsAllocated) {
   });
 }
 
+TEST(Growth, ALoopThatKeepsALittleOfEachLargeResultNeedsRoomForFew) {
+  const auto test = [] {
+    constexpr int kPasses = 100;
+    const Tensor image = ones({2000, 1000}), column = ones({1000, 1});
+    const std::function<Tensor(const Tensor&)> takeLittle[] = {
+        [](const Tensor& large) { return slice(large, {0, 0}, {1, 1000}); },
+        [](const Tensor& large) { return slice(large, {0, 0}, {2000, 1}) * 2; },
+        [&](const Tensor& large) { return matMul(large, column); }};
+    for (const auto& take : takeLittle) {
+      std::vector<Tensor> parts(kPasses);
+      for (int pass = 0; pass < kPasses; ++pass) parts[pass] = take(softmax(image + pass));
+      for (int pass = 0; pass < kPasses; pass += 2) parts[pass] = parts[pass] + 1;
+      for (int pass = 1; pass < kPasses; pass += 4)
+        parts[pass] = broadcastTo(sum(parts[pass]), parts[0].shape());
+      const Tensor least = min(stack(std::exchange(parts, {})));
+      EXPECT_GT(least.item(), 0);
+      EXPECT_LT(memoryUsage().bytesInUse + memoryUsage().bytesPooled, 10 * image.byteSize());
+    }
+  };
+  underMemoryCap(test);
+}
+
+TEST(Growth, TheTablesOfManyTransformsAreNotAllKept) {
+  const auto test = [] {
+    for (int64_t length = 100'001; length < 100'201; length += 2) {
+      EXPECT_NEAR(max(real(spectral::rfft(ones({length})))).item(), length, 1);
+    }
+  };
+  underMemoryCap(test, 600'000'000);
+}
+
 TEST(OutOfMemory, AtTheCall) {
   underMemoryCap([] {
     expectError([] { randomUniform({kTooMany}); }, "out of memory: cannot allocate");
@@ -123,6 +165,21 @@ TEST(OutOfMemory, AtTheCall) {
     EXPECT_THROW(buffer({kTooMany}), std::bad_alloc);
     setEvalMode(EvalMode::Eager);
     expectError([] { ones({kTooMany}); }, "out of memory");
+    expectEngineWorks();
+  });
+}
+
+TEST(OutOfMemory, BeforeTheMachineIsFull) {
+  underMemoryCap([] {
+    pretendedBytes = 100'000'000;
+    for (const size_t size : {1000, 100'000}) {
+      const std::vector<float> values(size);
+      std::vector<Tensor> kept;
+      const auto fillMemory = [&] {
+        while (kept.size() * size * sizeof(float) <= pretendedBytes) kept.push_back(tensor(values));
+      };
+      expectError(fillMemory, "out of memory");
+    }
     expectEngineWorks();
   });
 }
@@ -164,6 +221,10 @@ TEST(OutOfMemory, InATrainingStep) {
     Optimizer optimizer = train::sgd(0.25);
     const auto tooLarge = [&] { return sum(weight * randomUniform({kTooMany})); };
     expectError([&] { optimizer.minimize(tooLarge); }, "out of memory");
+    const auto failingLater = [&] { return sum(cumsum(weight * ones({kTooMany}))); };
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      expectError([&] { optimizer.minimize(failingLater); }, "out of memory");
+    }
     optimizer.minimize([&] { return square(weight); });
     EXPECT_EQ(weight.item(), 1.5);
   });

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/parallel.h"
+#include "runtime/batch.h"
 #include "runtime/fixtures.h"
 #include "runtime/storage.h"
 
@@ -35,6 +36,77 @@ TEST_F(SchedulingTest, ABadPendingIndexFailsOnlyTheReadsThatDependOnIt) {
     EXPECT_THAT([&] { failed.data<float>(); }, ThrowsMessage<Error>(HasSubstr("ather")));
   }
   EXPECT_THAT(laterUnrelated.data<float>(), Each(1));
+}
+
+TEST_F(SchedulingTest, ABadPendingIndexSparesWhatIsFusedWithItsReaders) {
+  const auto badPicks = [] { return gather(ones({1000}), fill({30, 30}, 1000, DType::Int32)); };
+  for (const auto& makeShared :
+       {+[] { return ones({30, 30}) * 30; }, +[] { return matMul(ones({30, 30}), ones({30, 30})); }}) {
+    const Tensor picks = badPicks();
+    const Tensor shared = makeShared();
+    const Tensor failed = shared + picks;
+    EXPECT_THAT([&] { failed.data<float>(); }, ThrowsMessage<Error>(HasSubstr("ather")));
+    EXPECT_THAT(shared.data<float>(), Each(30));
+  }
+}
+
+TEST_F(SchedulingTest, AStepWithABadIndexThrowsAndLeavesTheVariable) {
+  const Variable table = variable(ones({1000}));
+  const TensorFunction lookUp =
+      compile([](const std::vector<Tensor>& x) { return std::vector{gather(x[0], x[1])}; });
+  const auto indices = [](int index) { return fill({1000}, index, DType::Int32); };
+  for (int call = 0; call < 2; ++call) {
+    const Tensor failing = lookUp({table, indices(1000)})[0];
+    EXPECT_THAT([&] { table.assign(failing + 1); }, ThrowsMessage<Error>(HasSubstr("1000 is not in")));
+  }
+  Optimizer optimizer = train::momentum(0.5, 0.9);
+  const auto trainOn = [&](int index) {
+    optimizer.minimize([&] { return mean(gather(table, indices(index))); });
+  };
+  EXPECT_THAT([&] { trainOn(1000); }, ThrowsMessage<Error>(HasSubstr("1000 is not in")));
+  EXPECT_THAT(table.value().data<float>(), Each(1));
+  trainOn(0);
+  EXPECT_NEAR(table.value().data<float>()[0], 0.5, 1e-4);
+  EXPECT_EQ(optimizer.iterations(), 1);
+}
+
+TEST_F(SchedulingTest, AnAssignmentThatCannotFailComputesNothing) {
+  const Variable x = variable(ones({1000}));
+  const Tensor value = gather(x, tensor(std::vector<int32_t>(1000, 7))) * 2;
+  x.assign(value);
+  EXPECT_TRUE(value.node().storage->batch->isOpen());
+}
+
+TEST_F(SchedulingTest, AChainOfBatchesThatNothingReadsKeepsFlatMemory) {
+  const TensorFunction model = compile([](const std::vector<Tensor>& x) { return std::vector{sum(x[0])}; });
+  const std::vector<float> frame(kMebibyte / sizeof(float), 1.0f);
+  const int64_t before = memoryUsage().bytesInUse;
+  Tensor state = tensor(frame);
+  for (int step = 1; step < 400; ++step) {
+    state = state + tensor(frame);
+    model({state});
+  }
+  EXPECT_LT(memoryUsage().bytesInUse - before, 100 * kMebibyte);
+  EXPECT_THAT(state.data<float>(), Each(400));
+}
+
+TEST_F(SchedulingTest, WhenReadyLeavesTheNextOpsToBeFusedAlike) {
+  const Tensor small = sum(ones({1000}));
+  ASSERT_TRUE(whenReady(small, [] { FAIL(); }));
+  EXPECT_FALSE(runtime::isSettled(*small.node().storage));
+}
+
+TEST_F(SchedulingTest, ImagesOfAnySizeShareATransposedConvolutionsWeights) {
+  const Tensor filter = noise({3, 3, 128, 128});
+  const auto run = [&](int64_t side) {
+    conv2dTranspose(ones({1, side, side, 128}), filter, {1, 2 * side, 2 * side, 128},
+                    {.strides = 2, .pad = Padding::Same})
+        .data<float>();
+  };
+  for (int repeat = 0; repeat < 2; ++repeat) run(20);
+  const int64_t before = memoryUsage().bytesInUse;
+  for (int64_t side = 19; side > 12; --side) run(side);
+  EXPECT_LT(memoryUsage().bytesInUse - before, 5 * static_cast<int64_t>(filter.byteSize()));
 }
 
 TEST_F(SchedulingTest, ALongChainNeedsNoDeepStack) {

@@ -8,6 +8,7 @@
 #include "ops/checks.h"
 #include "pentad/creation.h"
 #include "pentad/elementwise.h"
+#include "pentad/engine.h"
 #include "pentad/gradients.h"
 #include "pentad/movement.h"
 #include "runtime/apply.h"
@@ -122,6 +123,7 @@ Recurrence continueRecurrence(const Call& c, const Tensor& sequence, const Tenso
   const std::lock_guard lock(c.run.memory.mutex);
   State& kept = c.run.memory.states[&c.layer];
   Recurrence recurrence(c, sequence, mask, c.inputs.size() > 1 ? givenState(c) : kept);
+  for (const Tensor& state : recurrence.states) verify(state);
   kept.clear();
   for (const Tensor& state : recurrence.states) kept.push_back(stopGradient(state));
   return recurrence;
