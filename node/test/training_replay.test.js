@@ -117,3 +117,29 @@ test('a step is replayed with stock parts, and calls a custom loss every time', 
   await model.fit(x, y, FIT);
   assert.equal(calls, 10);
 });
+
+const RECURRENT_LAYERS = {
+  lstm: (cell, layer) => tf.layers.lstm({...cell, ...layer}),
+  gru: (cell, layer) => tf.layers.gru({...cell, ...layer}),
+  stack: (cell, layer) => tf.layers.rnn({cell: [tf.layers.simpleRNNCell(cell), tf.layers.lstmCell(cell)], ...layer}),
+};
+
+for (const [name, makeLayer] of Object.entries(RECURRENT_LAYERS)) {
+  test(`${name} with dropout replays, draws new masks for each step, and predicts without them`, async () => {
+    const build = (rate) => tf.sequential({layers: [
+      makeLayer({units: 3, dropout: rate, recurrentDropout: rate}, {inputShape: [4, 3]}),
+    ]});
+    const [model, twin] = [build(0.3), build(0)];
+    twin.setWeights(model.getWeights());
+    model.compile({optimizer: tf.train.sgd(0), loss: 'meanSquaredError'});
+    const losses = new Set();
+    for (let step = 0; step < 8; step++) {
+      losses.add(await model.trainOnBatch(x, y));
+      assertClose(model.predict(x, {batchSize: 36}), twin.predict(x));
+    }
+    assert.equal(losses.size, 8);
+    assert.equal(countKernelCalls(() => model.predict(x, {batchSize: 36})), 0);
+    const MOST_DROPOUT_DRAWS = 10;
+    assert.ok(countKernelCalls(() => model.model.makeTrainFunction()([x, y])) <= MOST_DROPOUT_DRAWS);
+  });
+}
