@@ -1,7 +1,8 @@
 // The TF.js backend. It keeps count of storages; kernels.ts computes.
-import {BackendTimingInfo, DataType, engine, KernelBackend, Tensor, TensorInfo} from '@tensorflow/tfjs';
+import {BackendTimingInfo, DataType, engine, KernelBackend, Tensor, TensorInfo, Variable} from '@tensorflow/tfjs';
 
 import {MemoryUsage, memoryUsage, synchronize} from './engine';
+import {dropRecordingsOf} from './replay/constants';
 import {adopt, free, isLive, read, readSync, Storage, storageCount, Values, write} from './storage';
 
 /** tfjs-node's name, by which libraries recognise a native backend. */
@@ -19,6 +20,8 @@ export interface Draw {
 export interface Observer {
   readonly used: Set<Storage>;
   draw(draw: Draw): Tensor;
+  willAssign(variable: Variable): void;
+  willKeep(tensor: Tensor): void;
 }
 
 export class PentadBackend extends KernelBackend {
@@ -77,6 +80,7 @@ export class PentadBackend extends KernelBackend {
     if (storage.isConstant) this.constantReleases++;
     if (--storage.refCount > 0 && !force) return false;
     free(storage);
+    if (storage.isConstant) dropRecordingsOf(storage);
     return true;
   }
 

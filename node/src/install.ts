@@ -1,5 +1,5 @@
 // Makes Pentad the backend of TF.js.
-import {findBackendFactory, registerBackend, setBackend, Variable} from '@tensorflow/tfjs';
+import {findBackendFactory, registerBackend, setBackend} from '@tensorflow/tfjs';
 
 import {BACKEND_NAME, PentadBackend} from './backend';
 import {guardNestedReads} from './heap';
@@ -10,19 +10,14 @@ import {speedUpNestedArrays} from './nested';
 import {trimOverhead} from './overhead';
 import {refuseEndlessDraws} from './random';
 import {replaceMethod} from './replace';
+import {watchKeptTensors} from './replay/capture';
 import {replayGraphModels} from './replay/graph_model';
 import {replayLayersModels} from './replay/layers_model';
 import {suppressNatively} from './suppression';
 import {completeTape} from './tape';
+import {guardAssignments} from './variables';
 
 const PRIORITY = 3;
-
-/** TF.js releases a variable's old value before it takes the new one, which loses it if they are the same. */
-function allowSelfAssignment(): void {
-  replaceMethod(Variable.prototype, 'assign', 'self', (assign) => function(this: Variable, value) {
-    if (value !== this) assign.call(this, value);
-  });
-}
 
 /** After a failure TF.js goes on profiling, which would keep a record of every kernel and stop all replay. */
 function endFailedProfiles(): void {
@@ -36,11 +31,12 @@ export function installBackend(): void {
     registerBackend(BACKEND_NAME, () => new PentadBackend(), PRIORITY);
     registerKernels();
     trimOverhead();
+    watchKeptTensors();
     replayGraphModels();
     replayLayersModels();
     suppressNatively();
   }
-  allowSelfAssignment();
+  guardAssignments();
   endFailedProfiles();
   speedUpNestedArrays();
   guardNestedReads();

@@ -51,6 +51,7 @@ export interface EngineInternals {
   startScope(name?: string): void;
   endScope(result?: TensorContainer): void;
   track(tensor: Tensor): Tensor;
+  keep(tensor: Tensor): Tensor;
 
   isTapeOn(): boolean;
   startTape(): void;

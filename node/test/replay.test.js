@@ -273,3 +273,85 @@ describe('compile', () => {
     for (let i = 0; i < 100; i++) assertClose(total(tf.ones([1 + i % 40])), 1 + i % 40);
   });
 });
+
+describe('weights and kept tensors', () => {
+  test('a frozen copy that shares its values with a trained variable is not left stale', () => {
+    const online = tf.variable(tf.zeros([300]));
+    const target = tf.variable(online.clone(), false);
+    const step = tf.pentad.compile((x) => {
+      online.assign(online.add(x));
+      return target.add(x).mean();
+    });
+    let copied = 0;
+    for (let i = 1; i <= 30; i++) {
+      assert.equal(step(tf.ones([300])).arraySync(), copied + 1);
+      if (i % 7 === 0) {
+        target.assign(online);
+        copied = i;
+      }
+    }
+  });
+
+  test('a function that keeps a tensor in place of another is called every time', () => {
+    let state = tf.scalar(0);
+    const step = tf.pentad.compile((x) => {
+      const old = state;
+      state = tf.keep(old.add(1));
+      old.dispose();
+      return x.add(state);
+    });
+    assert.deepEqual([1, 2, 3, 4].map(() => step(tf.zeros([300])).dataSync()[0]), [1, 2, 3, 4]);
+  });
+
+  test('recordings let go of weights that have been replaced', () => {
+    const model = tf.sequential({layers: [tf.layers.dense({inputShape: [1000], units: 1000, useBias: false})]});
+    const swapAndPredict = (batch) => tf.tidy(() => {
+      model.setWeights([tf.fill([1000, 1000], batch)]);
+      const x = tf.ones([batch, 1000]);
+      for (let call = 0; call < 3; call++) assert.equal(model.predict(x).dataSync()[0], 1000 * batch);
+    });
+    swapAndPredict(3);
+    const before = tf.memory().bytesInUse;
+    for (let batch = 4; batch < 10; batch++) swapAndPredict(batch);
+    assert.ok(tf.memory().bytesInUse - before < 4e6);
+    model.dispose();
+  });
+});
+
+describe('a batch with an index out of range', () => {
+  const tokens = (token) => tf.fill([40, 10], token);
+  const weightsOf = (model) => model.getWeights().map((weight) => weight.arraySync());
+  const embedding = (settings) => tf.layers.embedding({inputDim: 100, outputDim: 8, ...settings});
+
+  for (const goodSteps of [0, 1, 2, 5]) {
+    test(`is refused after ${goodSteps} training steps, and the model lives on`, async () => {
+      const layers = [embedding({inputLength: 10}), tf.layers.flatten(), tf.layers.dense({units: 1})];
+      const model = tf.sequential({layers});
+      model.compile({optimizer: 'adam', loss: 'meanSquaredError'});
+      const labels = tf.ones([40, 1]);
+      for (let step = 0; step < goodSteps; step++) await model.trainOnBatch(tokens(3), labels);
+      const before = weightsOf(model);
+      await assert.rejects(model.trainOnBatch(tokens(100), labels), /100 is not in \[0, 99\]/);
+      await assert.rejects(model.fit(tokens(100), labels, {verbose: 0}), /100 is not in \[0, 99\]/);
+      assert.deepEqual(weightsOf(model), before);
+      assert.ok(Number.isFinite(await model.trainOnBatch(tokens(3), labels)));
+      assert.notDeepEqual(weightsOf(model), before);
+    });
+  }
+
+  test('makes minimize throw, with the variable as it was', () => {
+    const table = tf.variable(tf.ones([100, 8]));
+    const minimize = (token) => tf.train.sgd(1).minimize(() => tf.gather(table, tokens(token).toInt()).sum());
+    assert.throws(() => minimize(100), /100 is not in/);
+    assert.equal(table.sum().arraySync(), 800);
+  });
+
+  test('leaves a stateful layer its state', () => {
+    const rnn = tf.layers.simpleRNN({units: 4, stateful: true});
+    const model = tf.sequential({layers: [embedding({batchInputShape: [40, 10]}), rnn]});
+    model.predict(tokens(3), {batchSize: 40});
+    const before = rnn.states[0].arraySync();
+    assert.throws(() => model.predict(tokens(100), {batchSize: 40}), /100 is not in/);
+    assert.deepEqual(rnn.states[0].arraySync(), before);
+  });
+});

@@ -1,12 +1,15 @@
 // Runs a function once and repeats its fused plan from then on. node/native/captures.cc is the other side.
-import {clone, engine, Tensor, util, Variable} from '@tensorflow/tfjs';
+import {clone, engine, keep, Tensor, util, Variable} from '@tensorflow/tfjs';
 
 import {addonAs} from '../addon';
 import {Draw, Observer, PentadBackend} from '../backend';
 import {receiveTensors} from '../bridge';
 import {ENGINE} from '../internals';
 import {message, Reply} from '../message';
+import {replaceMethod} from '../replace';
 import {Storage} from '../storage';
+import {assignUnverified, verify} from '../variables';
+import {ConstantHolder, watchConstants} from './constants';
 
 /** The addon's side of a recording. */
 type NativeRecording = {readonly brand: unique symbol};
@@ -45,15 +48,23 @@ function sendInputs<Result>(
 /** A plan's outputs are the function's results, and then the new values of the variables that it assigns. */
 function receiveResults(reply: Reply, assigned: Variable[]): Tensor[] {
   const results = receiveTensors(reply);
-  results.splice(results.length - assigned.length).forEach((value, i) => {
-    assigned[i].assign(value);
+  const firstValue = results.length - assigned.length;
+  try {
+    for (let i = firstValue; i < results.length; i++) verify(results[i]);
+  } catch (error) {
+    for (const result of results) result.dispose();
+    throw error;
+  }
+  results.splice(firstValue).forEach((value, i) => {
+    assignUnverified(assigned[i], value);
     value.dispose();
   });
   return results;
 }
 
-export class Recording {
-  private readonly constants: Storage[];
+export class Recording implements ConstantHolder {
+  readonly constants: Set<Storage>;
+  isDropped = false;
   private readonly constantVariables: Array<{variable: Variable, dataId: object}>;
   /** The backend's count of releases when the constants were last found unchanged. */
   private checkedAt = -1;
@@ -63,9 +74,8 @@ export class Recording {
       private readonly native: NativeRecording, private readonly hidden: HiddenInputs,
       private readonly assigned: Variable[], used: Set<Storage>) {
     const inputs = new Set(hidden.variables);
-    const inputStorages = new Set(hidden.variables.map(({dataId}) => dataId));
-    this.constants = [...used].filter((storage) => storage.handle && !inputStorages.has(storage));
-    for (const storage of this.constants) storage.isConstant = true;
+    this.constants = new Set([...used].filter((storage) => storage.handle));
+    watchConstants(this);
     this.constantVariables = Object.values(engine().registeredVariables)
                                  .filter((variable) => used.has(variable.dataId as Storage) && !inputs.has(variable))
                                  .map((variable) => ({variable, dataId: variable.dataId}));
@@ -85,12 +95,14 @@ export class Recording {
   }
 
   drop(): void {
+    this.isDropped = true;
     addon.dropRecording(this.native);
   }
 
   private hasItsConstants({constantReleases}: PentadBackend): boolean {
+    if (this.isDropped) return false;
     if (this.checkedAt === constantReleases) return true;
-    if (!this.constants.every((storage) => storage.handle) || this.changedVariables().length > 0) return false;
+    if (this.changedVariables().length > 0) return false;
     this.checkedAt = constantReleases;
     return true;
   }
@@ -123,22 +135,25 @@ export class Capture implements Observer {
   private isRepeatable = true;
   /** Each variable's storage as the function begins. */
   private readonly initialIds = new Map<Variable, object>();
-  /** The values that the given variables held before they took the plan's parameters. */
+  /** What variables held before they took the plan's parameters, or were assigned. */
   private readonly displaced = new Map<Variable, Tensor>();
+  private readonly kept: Tensor[] = [];
+  private hasReturned = false;
 
   constructor(private readonly backend: PentadBackend, private readonly given: HiddenInputs) {}
 
   run(tensors: Tensor[], body: TensorFunction): Tensor[] {
     const tensorCount = ENGINE.state.numTensors;
-    const keep = (native: NativeRecording) => {
-      const keptTensors = ENGINE.state.numTensors !== tensorCount + this.given.draws.length;
+    const record = (native: NativeRecording) => {
+      const keptTensors = ENGINE.state.numTensors !== tensorCount + this.given.draws.length ||
+          this.kept.some((tensor) => !tensor.isDisposed);
       if (keptTensors || !this.isRepeatable) addon.dropRecording(native);
       else this.recording = new Recording(native, this.given, this.found.variables, this.used);
     };
     const call = (reply: Reply) => this.call(reply, tensors.length, body);
     const cleanUp = () => this.cleanUp();
     try {
-      const reply = sendInputs(this.backend, tensors, this.given, () => addon.capture(call, cleanUp, keep));
+      const reply = sendInputs(this.backend, tensors, this.given, () => addon.capture(call, cleanUp, record));
       return receiveResults(reply, this.found.variables);
     } finally {
       cleanUp();
@@ -152,16 +167,21 @@ export class Capture implements Observer {
     return draw.make();
   }
 
+  willAssign(variable: Variable): void {
+    if (!this.displaced.has(variable) && !variable.isDisposed) this.displaced.set(variable, keep(clone(variable)));
+  }
+
+  willKeep(tensor: Tensor): void {
+    if (!tensor.kept) this.kept.push(tensor);
+  }
+
   private call(reply: Reply, argumentCount: number, body: TensorFunction): void {
     ENGINE.startScope('capture');
     this.backend.observer = this;
     const parameters = receiveTensors(reply);
     const {variables} = this.given;
     this.drawn = parameters.slice(argumentCount + variables.length);
-    variables.forEach((variable, i) => {
-      this.displaced.set(variable, clone(variable));
-      variable.assign(parameters[argumentCount + i]);
-    });
+    variables.forEach((variable, i) => variable.assign(parameters[argumentCount + i]));
     const allVariables = () => Object.values(engine().registeredVariables);
     for (const variable of allVariables()) this.initialIds.set(variable, variable.dataId);
     this.used.clear();
@@ -169,8 +189,10 @@ export class Capture implements Observer {
     let results: Tensor[] = [];
     if (usesMathRandom(() => results = body(parameters.slice(0, argumentCount)))) this.isRepeatable = false;
     this.found.variables = allVariables().filter((variable) => this.wasAssigned(variable));
-    if (!this.found.variables.every((variable) => this.displaced.has(variable))) this.isRepeatable = false;
+    const given = new Set(variables);
+    if (!this.found.variables.every((variable) => given.has(variable))) this.isRepeatable = false;
     sendTensors(this.backend, [...results, ...this.found.variables]);
+    this.hasReturned = true;
   }
 
   private wasAssigned(variable: Variable): boolean {
@@ -181,8 +203,19 @@ export class Capture implements Observer {
     if (this.backend.observer !== this) return;
     this.backend.observer = undefined;
     for (const [variable, value] of this.displaced) {
-      if (!variable.isDisposed && !this.wasAssigned(variable)) variable.assign(value);
+      // The new values are among the results, and are assigned again once they have been verified.
+      if (!variable.isDisposed && (this.hasReturned || !this.wasAssigned(variable))) assignUnverified(variable, value);
+      value.dispose();
     }
     ENGINE.endScope();
   }
+}
+
+/** A function that keeps a tensor in place of another leaves their count as it was. */
+export function watchKeptTensors(): void {
+  replaceMethod(ENGINE, 'keep', 'replay', (original) => (tensor) => {
+    const backend = ENGINE.backendInstance;
+    if (backend instanceof PentadBackend) backend.observer?.willKeep(tensor);
+    return original.call(ENGINE, tensor);
+  });
 }

@@ -23,7 +23,8 @@ function gatherGradient(dy: tf.Tensor, x: tf.Tensor, indices: tf.Tensor, attrs: 
   const positions = () => tf.reshape(tf.range(0, sliceCount, 1, 'int32'), outerShape);
   const sources = axis === 0 ? indices : tf.gather(positions(), indices, axis, attrs.batchDims);
   const slices = tf.reshape(dy, [sources.size, sliceSize]);
-  return tf.reshape(tf.unsortedSegmentSum(slices, tf.reshape(sources, [sources.size]), sliceCount), x.shape);
+  // A segment sum would skip a bad index, and the forward gather never runs if only the gradient is wanted.
+  return tf.reshape(tf.scatterND(tf.reshape(sources, [sources.size, 1]), slices, [sliceCount, sliceSize]), x.shape);
 }
 
 function tileGradient(dy: tf.Tensor, shape: number[], reps: number[]): tf.Tensor {
