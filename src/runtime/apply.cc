@@ -22,15 +22,18 @@ const Storage& storageOf(const Argument& argument) {
   return *argument.tensor->node().storage;
 }
 
-bool shouldRunAtOnce(const Context& context, std::span<const Argument> arguments, int64_t resultWords) {
+bool shouldRunAtOnce(const Context& context, const ir::Primitive& primitive,
+                     std::span<const Argument> arguments, int64_t resultWords) {
   if (context.capture != nullptr && context.capture->isIntact()) {
     // What does not depend on the parameters is computed once, here, and is a constant in the replay.
     return std::none_of(arguments.begin(), arguments.end(), [&](const Argument& each) {
       return storageOf(each).batch == context.capture->batch;
     });
   }
-  const auto isTinyAndSettled = [](const Argument& each) {
-    return storageOf(each).words <= kTinyWords && isSettled(storageOf(each));
+  // A Map, such as a batch's slice of the shuffled indices, reads no more of an input than it writes.
+  const bool readsLittle = std::holds_alternative<ir::Map>(primitive);
+  const auto isTinyAndSettled = [&](const Argument& each) {
+    return (readsLittle || storageOf(each).words <= kTinyWords) && isSettled(storageOf(each));
   };
   return evalMode() == EvalMode::Auto && resultWords <= kTinyWords &&
          std::all_of(arguments.begin(), arguments.end(), isTinyAndSettled);
@@ -107,7 +110,7 @@ void compute(std::string_view op, ir::Primitive& primitive, std::span<const Argu
   // A GPU that was asked for and is missing must fail even the ops that never reach it.
   currentDevice();
   Context& context = Context::current();
-  if (shouldRunAtOnce(context, arguments, sizes[0])) {
+  if (shouldRunAtOnce(context, primitive, arguments, sizes[0])) {
     runAtOnce(context, primitive, arguments, sizes, results);
   } else {
     record(context, primitive, arguments, sizes, results);

@@ -51,9 +51,11 @@ bool whenReady(const Tensor& tensor, std::function<void()> onReady) {
 }
 
 void verify(const Tensor& tensor) {
-  int64_t& provenWords = runtime::Context::current().provenWords;
-  if (const auto error = runtime::foreseenError(*tensor.node().storage, provenWords))
-    std::rethrow_exception(error);
+  runtime::Context& context = runtime::Context::current();
+  const runtime::Storage& storage = *tensor.node().storage;
+  if (const auto error = runtime::foreseenError(storage, context.provenWords)) std::rethrow_exception(error);
+  // The next training step may wait here for this one, which should have run by then.
+  if (storage.batch && !storage.batch->isOpen()) context.submit(storage.batch);
 }
 
 void synchronize() {

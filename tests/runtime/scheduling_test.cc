@@ -21,6 +21,7 @@ constexpr int64_t kMebibyte = 1 << 20;
 TEST_F(SchedulingTest, TinyReadyOpsRunAtOnceAndReadingThemFlushesNothing) {
   const Tensor pending = exp(noise({1000}));
   EXPECT_THAT((tensor({1, 2}) + 1).data<float>(), testing::ElementsAre(2, 3));
+  EXPECT_THAT(slice(tensor(std::vector<float>(1000, 5)), 7, 2).data<float>(), testing::ElementsAre(5, 5));
   EXPECT_FALSE(runtime::isSettled(*pending.node().storage));
 }
 
