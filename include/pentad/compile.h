@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "pentad/tensor.h"
@@ -19,6 +20,9 @@ struct Captured {
   TensorFunction replay;
   /// False once a Variable that the function read has been assigned, or the device has changed.
   std::function<bool()> isCurrent;
+  /// `replay` for a training step, whose last results are new values for the arguments that `updated`
+  /// numbers. If the step fails they are the old values, and a read of any other result throws.
+  std::function<std::vector<Tensor>(const std::vector<Tensor>&, std::span<const int64_t> updated)> replayStep;
 };
 
 /// Calls `function` on `arguments` and records what it does.

@@ -30,12 +30,17 @@ Napi::Value captureCall(const Napi::CallbackInfo& info) {
   return addon.reply(env, outputs);
 }
 
+/// Takes the arguments from the message, and then the list of those that the step updates.
 /// Returns null if the recording is out of date.
 Napi::Value replay(const Napi::CallbackInfo& info) {
   Addon& addon = Addon::of(info.Env());
   const Captured& recording = *info[0].As<Recording>().Data();
   if (!recording.replay || !recording.isCurrent()) return info.Env().Null();
-  return addon.reply(info.Env(), recording.replay(addon.message().tensors()));
+  MessageReader message = addon.message();
+  const std::vector<Tensor> arguments = message.tensors();
+  std::vector<int64_t> updated;
+  for (const double number : message.list()) updated.push_back(toInteger(number));
+  return addon.reply(info.Env(), recording.replayStep(arguments, updated));
 }
 
 /// Frees a recording's plan and constants without waiting for the garbage collector.

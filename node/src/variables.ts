@@ -1,5 +1,5 @@
 // Keeps what training and stateful layers have learned from being replaced by a result that fails.
-import {RNN, serialization, Tensor, Variable} from '@tensorflow/tfjs';
+import {engine, RNN, serialization, Tensor, Variable} from '@tensorflow/tfjs';
 
 import {addonAs} from './addon';
 import {PentadBackend} from './backend';
@@ -22,8 +22,8 @@ export function assignUnverified(variable: Variable, value: Tensor): void {
   assign.call(variable, value);
 }
 
-export function guardAssignments(): void {
-  replaceMethod(Variable.prototype, 'assign', 'guard', (original) => function(this: Variable, value) {
+function guardVariables(prototype: Variable): void {
+  replaceMethod(prototype, 'assign', 'guard', (original) => function(this: Variable, value) {
     // TF.js releases the old value before it takes the new one, which loses it if they are the same.
     if (value === this) return;
     const backend = ENGINE.backendInstance;
@@ -31,6 +31,16 @@ export function guardAssignments(): void {
     if (observer) observer.willAssign(this);
     else verify(value);
     original.call(this, value);
+  });
+}
+
+export function guardAssignments(): void {
+  guardVariables(Variable.prototype);
+  // The engine's variables are of the class of whichever copy of TF.js loaded first.
+  replaceMethod(engine(), 'makeVariable', 'guard', (makeVariable) => (...call) => {
+    const variable = makeVariable.apply(engine(), call);
+    guardVariables(Object.getPrototypeOf(variable));
+    return variable;
   });
   // TF.js does not export the base of its convolutional RNNs.
   const [ConvLstm] = serialization.SerializationMap.getMap().classNameMap.ConvLSTM2D;

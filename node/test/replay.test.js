@@ -4,6 +4,7 @@ const assert = require('node:assert/strict');
 const {describe, test} = require('node:test');
 
 const tf = require('../..');
+const {runInProcess} = require('./support/fixtures');
 const {assertClose, countKernelCalls, noise} = require('./support/tensors');
 
 const CALLS = 4;
@@ -339,10 +340,31 @@ describe('a batch with an index out of range', () => {
     });
   }
 
+  test('is found by the read of the loss, so a replayed step does not wait', async () => {
+    const model = tf.sequential({layers: [embedding({inputLength: 10}), tf.layers.flatten()]});
+    model.compile({optimizer: 'sgd', loss: 'meanSquaredError'});
+    const batch = [tokens(3), tf.ones([40, 80])];
+    for (let step = 0; step < 3; step++) await model.trainOnBatch(...batch);
+    const [badLoss] = model.model.makeTrainFunction()([tokens(100), batch[1]]);
+    await assert.rejects(badLoss.data(), /100 is not in/);
+  });
+
+  test('spares the variables of a TF.js that loaded first', async () => {
+    const {stdout} = await runInProcess((root) => {
+      require(`${root}/node_modules/@tensorflow/tfjs-core/dist/tf-core.js`);
+      const pentad = require(root);
+      const table = pentad.variable(pentad.ones([300]));
+      const failing = pentad.gather(table, pentad.fill([300], 300, 'int32'));
+      require('node:assert').throws(() => table.assign(failing), /300 is not in/);
+      console.log(Object.getPrototypeOf(table) === pentad.Variable.prototype, pentad.sum(table).arraySync());
+    });
+    assert.equal(stdout, 'false 300\n');
+  });
+
   test('makes minimize throw, with the variable as it was', () => {
     const table = tf.variable(tf.ones([100, 8]));
     const minimize = (token) => tf.train.sgd(1).minimize(() => tf.gather(table, tokens(token).toInt()).sum());
-    assert.throws(() => minimize(100), /100 is not in/);
+    assert.throws(() => minimize(100), /gather.*100 is not in/);
     assert.equal(table.sum().arraySync(), 800);
   });
 

@@ -46,10 +46,11 @@ void runAtOnce(const Context& context, const ir::Primitive& primitive, std::span
   std::pmr::vector<const Word*> inputs(arguments.size(), &memory);
   std::pmr::vector<Word*> outputs(sizes.size(), &memory);
   const std::pmr::vector<device::Buffer*> noBuffers(arguments.size(), &memory);
+  const int64_t mostRead = std::holds_alternative<ir::Map>(primitive) ? sizes[0] : INT64_MAX;
   int64_t wordsMoved = 0;
   for (size_t index = 0; index < arguments.size(); ++index) {
     inputs[index] = awaitBuffer(storageOf(arguments[index])).data() + arguments[index].offset;
-    wordsMoved += storageOf(arguments[index]).words;
+    wordsMoved += std::min(storageOf(arguments[index]).words, mostRead);
   }
   for (size_t index = 0; index < sizes.size(); ++index) {
     results[index] = makeReadyStorage(sizes[index]);

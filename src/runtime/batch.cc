@@ -13,6 +13,8 @@ namespace {
 // Backstops for programs that never read: a cut by budget seldom repeats a plan.
 constexpr size_t kMaxRecordedSteps = 1 << 15;
 constexpr int64_t kMaxDeadInputWords = int64_t{16} << 20;
+/// A search for risks recurses through this many batches, and finishes any before those.
+constexpr int kMaxSearchDepth = 64;
 
 /// After this, adding one item cannot fail, so lists that grow together stay in step when memory runs out.
 template <typename Item>
@@ -186,25 +188,27 @@ void Batch::finish() {
   }
 }
 
-void Batch::finishIfRisky(int64_t& provenWords) {
+void Batch::finishIfRisky(int64_t& provenWords, int depth) {
   if (isDone()) return;
+  if (depth == kMaxSearchDepth) return finish();
   std::unique_lock lock(mutex_);
   const Risk risk = job_.risk;
   lock.unlock();
-  if (!risk.hasUncheckedIndices && risk.words <= provenWords && !hasFailingInput(provenWords)) return;
+  if (!risk.hasUncheckedIndices && risk.words <= provenWords && !hasFailingInput(provenWords, depth)) return;
   finish();
   // The margin covers the updates that a training step records after its first assignment.
   if (!couldNotRun_) provenWords = std::max(provenWords, risk.words + risk.words / 4);
 }
 
-bool Batch::hasFailingInput(int64_t& provenWords) {
+bool Batch::hasFailingInput(int64_t& provenWords, int depth) {
   std::unique_lock lock(mutex_);
   for (size_t index = soundInputs_; index < job_.inputs.size(); soundInputs_ = ++index) {
     const StoragePtr& input = job_.inputs[index].storage;
     if (!input->batch) continue;
     const StoragePtr held = input;
     lock.unlock();
-    if (foreseenError(*held, provenWords)) return true;
+    held->batch->finishIfRisky(provenWords, depth + 1);
+    if (held->batch->isDone() && held->error) return true;
     lock.lock();
   }
   return false;
@@ -231,15 +235,35 @@ void Batch::run() {
     if (!std::all_of(job_.outputs.begin(), job_.outputs.end(), isAbandoned)) runJob();
   } catch (const std::exception&) {
     couldNotRun_ = true;
-    for (const std::weak_ptr<Storage>& output : job_.outputs) {
-      if (const StoragePtr storage = output.lock()) storage->error = std::current_exception();
-    }
+    failOutputs(std::current_exception());
   }
+  if (!job_.updates.empty()) undoUpdatesIfFailed();
   const std::lock_guard lock(mutex_);
   job_ = {};
   parameters_.clear();
   profiler_.reset();
   state_ = State::Done;
+}
+
+void Batch::undoUpdatesIfFailed() {
+  std::exception_ptr error;
+  for (const std::weak_ptr<Storage>& output : job_.outputs) {
+    if (const StoragePtr storage = output.lock(); storage && storage->error) error = storage->error;
+  }
+  if (!error) return;
+  failOutputs(error);
+  for (const auto [output, input] : job_.updates) {
+    if (const StoragePtr storage = job_.outputs[output].lock()) {
+      storage->buffer = job_.inputs[input].storage->buffer;
+      storage->error = job_.inputs[input].storage->error;
+    }
+  }
+}
+
+void Batch::failOutputs(const std::exception_ptr& error) {
+  for (const std::weak_ptr<Storage>& output : job_.outputs) {
+    if (const StoragePtr storage = output.lock()) storage->error = error;
+  }
 }
 
 void Batch::runJob() {

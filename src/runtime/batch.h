@@ -30,12 +30,19 @@ class Batch : public std::enable_shared_from_this<Batch> {
     int64_t words = 0;  ///< Of all that its steps write.
   };
 
+  /// An output that is the new value of an input.
+  struct Update {
+    size_t output, input;
+  };
+
   /// What a sealed batch will run. A replay starts from one of these.
   struct Job {
     std::shared_ptr<const CompiledPlan> compiled;
     std::vector<BatchInput> inputs;
     std::vector<std::weak_ptr<Storage>> outputs;
     Risk risk;
+    /// If any output fails, these take the values of their inputs, and all the others fail.
+    std::vector<Update> updates;
   };
 
   explicit Batch(std::shared_ptr<Profiler> profiler) : profiler_(std::move(profiler)) {}
@@ -64,7 +71,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
 
   /// Finishes the batch if it may fail: it or a source of it has unchecked indices, or writes more than
   /// `provenWords`, which grows with each batch that is finished here.
-  void finishIfRisky(int64_t& provenWords);
+  void finishIfRisky(int64_t& provenWords, int depth = 0);
 
   /// How many batches in a row, up to this one, wait for a read that may never come.
   int idleDepth() const { return isDone() ? 0 : idleDepth_.load(); }
@@ -93,7 +100,9 @@ class Batch : public std::enable_shared_from_this<Batch> {
   ir::Operand operandFor(const Argument& argument);
   std::vector<std::shared_ptr<Batch>> unfinishedSources();
   void noteSource(const Storage& input);
-  bool hasFailingInput(int64_t& provenWords);
+  bool hasFailingInput(int64_t& provenWords, int depth);
+  void undoUpdatesIfFailed();
+  void failOutputs(const std::exception_ptr& error);
   void run();
   void runJob();
 

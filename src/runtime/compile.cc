@@ -66,13 +66,15 @@ class Replay {
     return replay;
   }
 
-  std::vector<Tensor> operator()(const std::vector<Tensor>& arguments) const {
+  std::vector<Tensor> operator()(const std::vector<Tensor>& arguments,
+                                 std::span<const int64_t> updated = {}) const {
     if (!matches(signature_, arguments)) {
       fail("replay", "the arguments' shapes or dtypes differ from the captured ones");
     }
     forbidReplay();
     Context& context = Context::current();
     Batch::Job job = job_;
+    job.updates = updatesOf(arguments, updated);
     std::vector<StoragePtr> values;
     for (size_t index = 0; index < arguments.size(); ++index) {
       const StoragePtr& storage = arguments[index].node().storage;
@@ -99,6 +101,24 @@ class Replay {
     StoragePtr constant;
     size_t index = 0;  ///< Unless it is a constant: among the arguments followed by the plan's outputs.
   };
+
+  std::vector<Batch::Update> updatesOf(const std::vector<Tensor>& arguments,
+                                       std::span<const int64_t> updated) const {
+    if (updated.size() > results_.size()) fail("replayStep", "there are more updates than results");
+    std::vector<Batch::Update> updates;
+    auto result = results_.end() - std::ssize(updated);
+    for (const int64_t argument : updated) {
+      if (argument < 0 || argument >= std::ssize(arguments) ||
+          signature_[argument] != std::pair(result->dtype, result->shape)) {
+        fail("replayStep", "argument {} does not have its update's shape and dtype", argument);
+      }
+      if (!result->constant && result->index >= arguments.size()) {
+        updates.push_back({result->index - arguments.size(), static_cast<size_t>(argument)});
+      }
+      ++result;
+    }
+    return updates;
+  }
 
   Signature signature_;
   Batch::Job job_;  ///< Its inputs are a gap for each argument, and then the constants.
@@ -206,7 +226,7 @@ Captured capture(const TensorFunction& function, const std::vector<Tensor>& argu
     return device == &runtime::currentDevice() &&
            std::all_of(conditions.begin(), conditions.end(), [](const auto& holds) { return holds(); });
   };
-  return {std::move(outputs), std::move(*replay), std::move(isCurrent)};
+  return {std::move(outputs), *replay, std::move(isCurrent), *replay};
 }
 
 TensorFunction compile(TensorFunction function) {

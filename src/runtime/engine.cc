@@ -51,11 +51,10 @@ bool whenReady(const Tensor& tensor, std::function<void()> onReady) {
 }
 
 void verify(const Tensor& tensor) {
-  runtime::Context& context = runtime::Context::current();
   const runtime::Storage& storage = *tensor.node().storage;
-  if (const auto error = runtime::foreseenError(storage, context.provenWords)) std::rethrow_exception(error);
-  // The next training step may wait here for this one, which should have run by then.
-  if (storage.batch && !storage.batch->isOpen()) context.submit(storage.batch);
+  if (!storage.batch) return;
+  storage.batch->finishIfRisky(runtime::Context::current().provenWords);
+  if (storage.batch->isDone() && storage.error) std::rethrow_exception(storage.error);
 }
 
 void synchronize() {

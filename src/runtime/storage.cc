@@ -32,12 +32,6 @@ device::Buffer& awaitBuffer(const Storage& storage) {
   return *storage.buffer;
 }
 
-std::exception_ptr foreseenError(const Storage& storage, int64_t& provenWords) {
-  if (!storage.batch) return nullptr;
-  storage.batch->finishIfRisky(provenWords);
-  return storage.batch->isDone() ? storage.error : nullptr;
-}
-
 bool isSettled(const Storage& storage) {
   if (storage.batch && !storage.batch->wasAwaited()) return false;
   return !storage.error && (!storage.buffer || storage.buffer->isOnHost());

@@ -49,9 +49,6 @@ StoragePtr makePendingStorage(int64_t words, std::shared_ptr<Batch> batch, ir::V
 /// Computes the values if they are pending, and throws what computing them met.
 device::Buffer& awaitBuffer(const Storage& storage);
 
-/// The error that awaitBuffer would throw, as far as Batch::finishIfRisky finds it.
-std::exception_ptr foreseenError(const Storage& storage, int64_t& provenWords);
-
 /// Whether the values are on the host, and the program has waited for them. A result that merely happens to
 /// be done does not count, or how ops are fused and rounded would depend on timing.
 bool isSettled(const Storage& storage);

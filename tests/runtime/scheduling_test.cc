@@ -71,6 +71,20 @@ TEST_F(SchedulingTest, AStepWithABadIndexThrowsAndLeavesTheVariable) {
   EXPECT_EQ(optimizer.iterations(), 1);
 }
 
+TEST_F(SchedulingTest, AReplayedStepThatFailsKeepsTheOldValuesAndFailsItsOtherResults) {
+  const Tensor table = ones({1000});
+  const auto indices = [](int index) { return fill({1000}, index, DType::Int32); };
+  const auto step = [](const std::vector<Tensor>& x) {
+    return std::vector{sum(x[1]), x[1] + gather(x[1], x[0])};
+  };
+  const Captured captured = capture(step, {indices(0), table});
+  constexpr int64_t kUpdated[] = {1};
+  EXPECT_THAT(captured.replayStep({indices(5), table}, kUpdated)[1].data<float>(), Each(2));
+  const std::vector<Tensor> results = captured.replayStep({indices(1000), table}, kUpdated);
+  EXPECT_THAT(results[1].data<float>(), Each(1));
+  EXPECT_THAT([&] { results[0].item(); }, ThrowsMessage<Error>(HasSubstr("1000 is not in")));
+}
+
 TEST_F(SchedulingTest, AnAssignmentThatCannotFailComputesNothing) {
   const Variable x = variable(ones({1000}));
   const Tensor value = gather(x, tensor(std::vector<int32_t>(1000, 7))) * 2;

@@ -62,8 +62,8 @@ class Entry {
     return this.replays > 0;
   }
 
-  run(backend: PentadBackend, tensors: Tensor[], body: Body<Results>): Results {
-    const outputs = this.recording?.replay(backend, tensors);
+  run(backend: PentadBackend, tensors: Tensor[], body: Body<Results>, areResultsRead: boolean): Results {
+    const outputs = this.recording?.replay(backend, tensors, areResultsRead);
     if (outputs) {
       this.replays++;
       return this.assemble(outputs);
@@ -120,10 +120,13 @@ export class ReplayCache {
   /** Whether some capture gave no recording. */
   hasFailed = false;
 
+  /** See Recording.replay. */
+  constructor(private readonly options = {areResultsRead: false}) {}
+
   /** Gives what `body(tensors)` would. `variant` stands for all else that it depends on. Needs `canReplay()`. */
   run<Result extends Results>(variant: string, tensors: Tensor[], body: Body<Result>): Result {
     const entry = this.entryFor(keyOf(variant, tensors));
-    const results = entry.run(ENGINE.backendInstance as PentadBackend, tensors, body);
+    const results = entry.run(ENGINE.backendInstance as PentadBackend, tensors, body, this.options.areResultsRead);
     this.hasFailed ||= entry.hasFailed;
     return results as Result;
   }

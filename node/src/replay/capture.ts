@@ -46,26 +46,27 @@ function sendInputs<Result>(
 }
 
 /** A plan's outputs are the function's results, and then the new values of the variables that it assigns. */
-function receiveResults(reply: Reply, assigned: Variable[]): Tensor[] {
+function receiveResults(reply: Reply, assigned: Variable[], needsVerifying: boolean): Tensor[] {
   const results = receiveTensors(reply);
-  const firstValue = results.length - assigned.length;
+  const values = results.splice(results.length - assigned.length);
   try {
-    for (let i = firstValue; i < results.length; i++) verify(results[i]);
+    if (needsVerifying) values.forEach(verify);
+    values.forEach((value, i) => assignUnverified(assigned[i], value));
+    return results;
   } catch (error) {
     for (const result of results) result.dispose();
     throw error;
+  } finally {
+    for (const value of values) value.dispose();
   }
-  results.splice(firstValue).forEach((value, i) => {
-    assignUnverified(assigned[i], value);
-    value.dispose();
-  });
-  return results;
 }
 
 export class Recording implements ConstantHolder {
   readonly constants: Set<Storage>;
   isDropped = false;
   private readonly constantVariables: Array<{variable: Variable, dataId: object}>;
+  /** Where each assigned variable is among the hidden ones. */
+  private readonly assignedPlaces: number[];
   /** The backend's count of releases when the constants were last found unchanged. */
   private checkedAt = -1;
 
@@ -73,7 +74,8 @@ export class Recording implements ConstantHolder {
   constructor(
       private readonly native: NativeRecording, private readonly hidden: HiddenInputs,
       private readonly assigned: Variable[], used: Set<Storage>) {
-    const inputs = new Set(hidden.variables);
+    const inputs = new Map(hidden.variables.map((variable, i) => [variable, i]));
+    this.assignedPlaces = assigned.map((variable) => inputs.get(variable)!);
     this.constants = new Set([...used].filter((storage) => storage.handle));
     watchConstants(this);
     this.constantVariables = Object.values(engine().registeredVariables)
@@ -87,11 +89,17 @@ export class Recording implements ConstantHolder {
     return changed.map(({variable}) => variable);
   }
 
-  /** Returns nothing if a constant has changed or an input is gone. */
-  replay(backend: PentadBackend, tensors: Tensor[]): Tensor[]|undefined {
-    const isCurrent = this.hasItsConstants(backend) && this.hidden.variables.every((variable) => !variable.isDisposed);
-    const reply = isCurrent ? sendInputs(backend, tensors, this.hidden, () => addon.replay(this.native)) : null;
-    return reply === null ? undefined : receiveResults(reply, this.assigned);
+  /**
+   * Returns nothing if a constant has changed or an input is gone. If the results are sure to be read, they can report
+   * a failure, while the variables keep their values. Otherwise the call must wait to see whether it fails.
+   */
+  replay(backend: PentadBackend, tensors: Tensor[], areResultsRead: boolean): Tensor[]|undefined {
+    if (!this.hasItsConstants(backend) || this.hidden.variables.some(({isDisposed}) => isDisposed)) return undefined;
+    const reply = sendInputs(backend, tensors, this.hidden, () => {
+      message.list(areResultsRead ? this.assignedPlaces.map((place) => tensors.length + place) : []);
+      return addon.replay(this.native);
+    });
+    return reply === null ? undefined : receiveResults(reply, this.assigned, !areResultsRead);
   }
 
   drop(): void {
@@ -154,7 +162,7 @@ export class Capture implements Observer {
     const cleanUp = () => this.cleanUp();
     try {
       const reply = sendInputs(this.backend, tensors, this.given, () => addon.capture(call, cleanUp, record));
-      return receiveResults(reply, this.found.variables);
+      return receiveResults(reply, this.found.variables, true);
     } finally {
       cleanUp();
     }
@@ -181,7 +189,10 @@ export class Capture implements Observer {
     const parameters = receiveTensors(reply);
     const {variables} = this.given;
     this.drawn = parameters.slice(argumentCount + variables.length);
-    variables.forEach((variable, i) => variable.assign(parameters[argumentCount + i]));
+    variables.forEach((variable, i) => {
+      this.willAssign(variable);
+      assignUnverified(variable, parameters[argumentCount + i]);
+    });
     const allVariables = () => Object.values(engine().registeredVariables);
     for (const variable of allVariables()) this.initialIds.set(variable, variable.dataId);
     this.used.clear();

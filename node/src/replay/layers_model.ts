@@ -30,7 +30,7 @@ class ModelReplay {
   private inspection: Inspection;
   readonly predictions = new ReplayCache();
   readonly tests = new ReplayCache();
-  readonly trainingSteps = new ReplayCache();
+  readonly trainingSteps = new ReplayCache({areResultsRead: true});
   /** The settings that the recorded training steps hold as constants. */
   trainingSettings: unknown[] = [];
 

@@ -20,11 +20,11 @@ function gatherGradient(dy: tf.Tensor, x: tf.Tensor, indices: tf.Tensor, attrs: 
   const outerShape = x.shape.slice(0, axis + 1);
   const [sliceCount, sliceSize] = [outerShape, x.shape.slice(axis + 1)].map(tf.util.sizeFromShape);
   if (dy.size === 0) return tf.zeros(x.shape);
-  const positions = () => tf.reshape(tf.range(0, sliceCount, 1, 'int32'), outerShape);
-  const sources = axis === 0 ? indices : tf.gather(positions(), indices, axis, attrs.batchDims);
+  const positions = tf.reshape(tf.range(0, sliceCount, 1, 'int32'), outerShape);
+  // This also checks the indices. The forward gather never runs if only the gradient is wanted.
+  const sources = tf.gather(positions, indices, axis, attrs.batchDims);
   const slices = tf.reshape(dy, [sources.size, sliceSize]);
-  // A segment sum would skip a bad index, and the forward gather never runs if only the gradient is wanted.
-  return tf.reshape(tf.scatterND(tf.reshape(sources, [sources.size, 1]), slices, [sliceCount, sliceSize]), x.shape);
+  return tf.reshape(tf.unsortedSegmentSum(slices, tf.reshape(sources, [sources.size]), sliceCount), x.shape);
 }
 
 function tileGradient(dy: tf.Tensor, shape: number[], reps: number[]): tf.Tensor {
