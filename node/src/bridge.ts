@@ -1,7 +1,7 @@
 // For addon functions other than kernels: passes TF.js tensors in and out, whichever backend is active.
 import {backend, engine, Tensor, TypedArray} from '@tensorflow/tfjs';
 
-import {PentadBackend} from './backend';
+import {Observer, PentadBackend} from './backend';
 import {ENGINE} from './internals';
 import {message, Reply} from './message';
 import {free, readSync, Storage, takeTensors, Values, write} from './storage';
@@ -10,6 +10,12 @@ import {free, readSync, Storage, takeTensors, Values, write} from './storage';
 export function activeBackend(): PentadBackend|undefined {
   const active = backend();
   return active instanceof PentadBackend ? active : undefined;
+}
+
+/** What is watching the function that is being captured, if one is. */
+export function activeObserver(): Observer|undefined {
+  const active = ENGINE.backendInstance;
+  return active instanceof PentadBackend ? active.observer : undefined;
 }
 
 /** The tensors that an addon function returned with `Addon::reply`. */

@@ -2,8 +2,7 @@
 import {engine, RNN, serialization, Tensor, Variable} from '@tensorflow/tfjs';
 
 import {addonAs} from './addon';
-import {PentadBackend} from './backend';
-import {ENGINE} from './internals';
+import {activeObserver} from './bridge';
 import {Handle} from './message';
 import {replaceMethod} from './replace';
 import {isLive, Storage} from './storage';
@@ -26,8 +25,7 @@ function guardVariables(prototype: Variable): void {
   replaceMethod(prototype, 'assign', 'guard', (original) => function(this: Variable, value) {
     // TF.js releases the old value before it takes the new one, which loses it if they are the same.
     if (value === this) return;
-    const backend = ENGINE.backendInstance;
-    const observer = backend instanceof PentadBackend ? backend.observer : undefined;
+    const observer = activeObserver();
     if (observer) observer.willAssign(this);
     else verify(value);
     original.call(this, value);

@@ -188,6 +188,12 @@ void Batch::finish() {
   }
 }
 
+bool Batch::willFail(const Storage& storage, int64_t& provenWords, int depth) {
+  if (!storage.batch) return false;
+  storage.batch->finishIfRisky(provenWords, depth);
+  return storage.batch->isDone() && storage.error;
+}
+
 void Batch::finishIfRisky(int64_t& provenWords, int depth) {
   if (isDone()) return;
   if (depth == kMaxSearchDepth) return finish();
@@ -203,12 +209,9 @@ void Batch::finishIfRisky(int64_t& provenWords, int depth) {
 bool Batch::hasFailingInput(int64_t& provenWords, int depth) {
   std::unique_lock lock(mutex_);
   for (size_t index = soundInputs_; index < job_.inputs.size(); soundInputs_ = ++index) {
-    const StoragePtr& input = job_.inputs[index].storage;
-    if (!input->batch) continue;
-    const StoragePtr held = input;
+    const StoragePtr input = job_.inputs[index].storage;
     lock.unlock();
-    held->batch->finishIfRisky(provenWords, depth + 1);
-    if (held->batch->isDone() && held->error) return true;
+    if (willFail(*input, provenWords, depth + 1)) return true;
     lock.lock();
   }
   return false;

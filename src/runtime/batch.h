@@ -69,9 +69,9 @@ class Batch : public std::enable_shared_from_this<Batch> {
   /// finish, on the program's behalf.
   void await();
 
-  /// Finishes the batch if it may fail: it or a source of it has unchecked indices, or writes more than
-  /// `provenWords`, which grows with each batch that is finished here.
-  void finishIfRisky(int64_t& provenWords, int depth = 0);
+  /// Whether a value is known to fail, once its batch has been finished if that or a source of it has
+  /// unchecked indices, or writes more than `provenWords`, which grows with each batch that is finished here.
+  static bool willFail(const Storage& storage, int64_t& provenWords, int depth = 0);
 
   /// How many batches in a row, up to this one, wait for a read that may never come.
   int idleDepth() const { return isDone() ? 0 : idleDepth_.load(); }
@@ -100,6 +100,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
   ir::Operand operandFor(const Argument& argument);
   std::vector<std::shared_ptr<Batch>> unfinishedSources();
   void noteSource(const Storage& input);
+  void finishIfRisky(int64_t& provenWords, int depth);
   bool hasFailingInput(int64_t& provenWords, int depth);
   void undoUpdatesIfFailed();
   void failOutputs(const std::exception_ptr& error);

@@ -52,9 +52,9 @@ bool whenReady(const Tensor& tensor, std::function<void()> onReady) {
 
 void verify(const Tensor& tensor) {
   const runtime::Storage& storage = *tensor.node().storage;
-  if (!storage.batch) return;
-  storage.batch->finishIfRisky(runtime::Context::current().provenWords);
-  if (storage.batch->isDone() && storage.error) std::rethrow_exception(storage.error);
+  if (runtime::Batch::willFail(storage, runtime::Context::current().provenWords)) {
+    std::rethrow_exception(storage.error);
+  }
 }
 
 void synchronize() {

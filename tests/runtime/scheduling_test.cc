@@ -130,31 +130,30 @@ TEST_F(SchedulingTest, ALongChainNeedsNoDeepStack) {
   EXPECT_THAT(x.data<float>(), Each(100000));
 }
 
-TEST_F(SchedulingTest, ALoopThatNeverReadsKeepsFlatMemory) {
-  const std::vector<float> frame(kMebibyte / sizeof(float), 1.0f);
-  const int64_t before = memoryUsage().bytesInUse;
-  int64_t peak = 0;
-  Tensor total = scalar(0);
-  for (int step = 0; step < 1500; ++step) {
-    total = total + mean(tensor(frame));
-    peak = std::max(peak, memoryUsage().bytesInUse - before);
-  }
-  EXPECT_LT(peak, 400 * kMebibyte);
-  EXPECT_EQ(total.item<float>(), 1500);
-}
-
-TEST_F(SchedulingTest, ALoopThatUsesOnlySlicesKeepsFlatMemory) {
+/// Adds 1,500 frames of ones to a total that is not read meanwhile, and returns it.
+float totalInFlatMemory(Tensor (*addFrame)(const Tensor& total, const Tensor& frame)) {
   const std::vector<float> values(kMebibyte / sizeof(float), 1.0f);
   const int64_t before = memoryUsage().bytesInUse;
   int64_t peak = 0;
   Tensor total = scalar(0);
   for (int step = 0; step < 1500; ++step) {
-    const Tensor frame = tensor(values);
-    total = total + mean(slice(frame, 1000, 100'000)) + mean(slice(frame, 2000, 100'000));
+    total = addFrame(total, tensor(values));
     peak = std::max(peak, memoryUsage().bytesInUse - before);
   }
   EXPECT_LT(peak, 400 * kMebibyte);
-  EXPECT_EQ(total.item<float>(), 3000);
+  return total.item<float>();
+}
+
+TEST_F(SchedulingTest, ALoopThatNeverReadsKeepsFlatMemory) {
+  const auto addMean = [](const Tensor& total, const Tensor& frame) { return total + mean(frame); };
+  EXPECT_EQ(totalInFlatMemory(addMean), 1500);
+}
+
+TEST_F(SchedulingTest, ALoopThatUsesOnlySlicesKeepsFlatMemory) {
+  const auto addSlices = [](const Tensor& total, const Tensor& frame) {
+    return total + mean(slice(frame, 1000, 100'000)) + mean(slice(frame, 2000, 100'000));
+  };
+  EXPECT_EQ(totalInFlatMemory(addSlices), 3000);
 }
 
 TEST_F(SchedulingTest, DroppingEveryHandleFreesTheMemory) {

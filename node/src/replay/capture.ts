@@ -3,7 +3,7 @@ import {clone, engine, keep, Tensor, util, Variable} from '@tensorflow/tfjs';
 
 import {addonAs} from '../addon';
 import {Draw, Observer, PentadBackend} from '../backend';
-import {receiveTensors} from '../bridge';
+import {activeObserver, receiveTensors} from '../bridge';
 import {ENGINE} from '../internals';
 import {message, Reply} from '../message';
 import {replaceMethod} from '../replace';
@@ -225,8 +225,7 @@ export class Capture implements Observer {
 /** A function that keeps a tensor in place of another leaves their count as it was. */
 export function watchKeptTensors(): void {
   replaceMethod(ENGINE, 'keep', 'replay', (original) => (tensor) => {
-    const backend = ENGINE.backendInstance;
-    if (backend instanceof PentadBackend) backend.observer?.willKeep(tensor);
+    activeObserver()?.willKeep(tensor);
     return original.call(ENGINE, tensor);
   });
 }

@@ -10,20 +10,22 @@ export interface ConstantHolder {
 
 const holders = new Set<WeakRef<ConstantHolder>>();
 
-function forEachHolder(visit: (holder: ConstantHolder) => void): void {
+function forgetDeadHolders(): void {
   for (const reference of holders) {
-    const holder = reference.deref();
-    if (holder && !holder.isDropped) visit(holder);
-    else holders.delete(reference);
+    if (reference.deref()?.isDropped ?? true) holders.delete(reference);
   }
 }
 
 export function watchConstants(holder: ConstantHolder): void {
-  forEachHolder(() => undefined);
+  forgetDeadHolders();
   for (const storage of holder.constants) storage.isConstant = true;
   holders.add(new WeakRef(holder));
 }
 
 export function dropRecordingsOf(storage: Storage): void {
-  forEachHolder((holder) => holder.constants.has(storage) && holder.drop());
+  forgetDeadHolders();
+  for (const reference of holders) {
+    const holder = reference.deref();
+    if (holder?.constants.has(storage)) holder.drop();
+  }
 }
